@@ -1,0 +1,61 @@
+from math import log
+
+import numpy as np
+import pytest
+
+from tftm.evaluation import coherence
+from tftm.evaluation.coherence import diversity, npmi, umass
+
+
+def flat(documents):
+    terms = np.array([term for document in documents for term in document], dtype=np.int32)
+    return terms, np.cumsum([0, *map(len, documents)])
+
+
+def test_npmi_by_hand():
+    # Five windows: (0 1), (1 ?), (? 0), (2) and the empty document's.
+    documents = flat([[0, 1, -1, 0], [2], []])
+    expected = log((1 / 5) / (2 / 5 * 2 / 5)) / -log(1 / 5)
+    assert npmi(*documents, np.array([[0, 1, -1]]), window=2) == pytest.approx([expected])
+
+
+def test_umass_by_hand_conditions_on_the_earlier_term():
+    documents = flat([[0, 1, 0], [0], [0, 2], [2]])
+    scores = umass(*documents, np.array([[0, 1], [1, 0], [2, 0]]))
+    assert scores == pytest.approx([log(1 / 3), 0, log(1 / 2)], abs=1e-9)
+
+
+@pytest.mark.parametrize("measure", [npmi, umass])
+@pytest.mark.parametrize("documents", [[], [[]], [[-1]], [[0, 1]], [[0], [1, 1]]])
+def test_coherence_is_always_finite(measure, documents):
+    scores = measure(*flat(documents), np.array([[0, 1], [0, 7], [7, 8], [0, -1], [-1, -1]]))
+    assert np.isfinite(scores).all()
+    assert scores[2:].tolist() == [0, 0, 0]
+
+
+def test_diversity_ignores_padding():
+    assert diversity(np.array([[0, 1, 2], [2, -1, -1]])) == 0.75
+    assert diversity(np.array([[-1]])) == 0
+
+
+@pytest.mark.parametrize("small_pieces", [False, True])
+@pytest.mark.parametrize("window", [None, 2, 10, 110])
+def test_coherence_matches_gensim(window, small_pieces, monkeypatch):
+    gensim = pytest.importorskip("gensim")
+    if small_pieces:
+        monkeypatch.setattr(coherence, "CHUNK_TOKENS", 25)
+        monkeypatch.setattr(coherence, "BLOCK_TERMS", 12)
+    random = np.random.default_rng(0)
+    documents = [random.zipf(1.3, length) % 40 - 1 for length in random.integers(0, 40, 120)]
+    topics = np.array([random.permutation(30)[:6] for _ in range(7)])
+    texts = [[f"w{term}" for term in document] for document in documents]
+    expected = gensim.models.CoherenceModel(
+        topics=[[f"w{term}" for term in topic] for topic in topics],
+        texts=texts,
+        dictionary=gensim.corpora.Dictionary(texts),
+        coherence="c_npmi" if window else "u_mass",
+        window_size=window,
+        processes=1,
+    ).get_coherence_per_topic()
+    scores = npmi(*flat(documents), topics, window) if window else umass(*flat(documents), topics)
+    assert scores == pytest.approx(expected, abs=1e-9)
