@@ -4,7 +4,7 @@ import logging
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from itertools import chain
 from typing import Any
 
@@ -12,7 +12,8 @@ logger = logging.getLogger("tftm")
 
 URI = re.compile(r"<?(?:[A-Za-z][A-Za-z0-9+.-]*://|urn:|info:)[^\s<>]+>?")
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u2060\ufeff"))
-_APOSTROPHES = str.maketrans("‘’", "''")
+# Curly apostrophes and dashes from word processors, and full-width forms from Asian keyboards.
+_TYPED_FORMS = str.maketrans("‘’–—", "''--") | {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 
 
 def tidy(label: str) -> str:
@@ -23,7 +24,50 @@ def tidy(label: str) -> str:
 def spelling_key(label: str) -> str:
     """What the spellings of one label share. Case matters in a URI."""
     label = tidy(label)
-    return label if URI.fullmatch(label) else label.casefold().translate(_APOSTROPHES)
+    if URI.fullmatch(label):
+        return label
+    return label.translate(_TYPED_FORMS).casefold()
+
+
+def choose_spellings(counts: Mapping[Any, int], known: Iterable[Hashable] = ()) -> dict[Any, Any]:
+    """Map each label as it was written to its spelling in `known`, or else the commonest."""
+    written = {label: tidy(label) for label in counts if isinstance(label, str)}
+    tidy_counts: Counter[str] = Counter()
+    for label, spelling in written.items():
+        tidy_counts[spelling] += counts[label]
+
+    known_names = {str(label) for label in known if isinstance(label, str)}
+    chosen: dict[str, str] = {}
+    commonest_first = sorted(tidy_counts, key=lambda name: (-tidy_counts[name], name))
+    for name in chain(sorted(known_names), commonest_first):
+        chosen.setdefault(spelling_key(name), name)
+    final = {label: label for label in counts}
+    for label, spelling in written.items():
+        final[label] = spelling if spelling in known_names else chosen[spelling_key(spelling)]
+
+    spellings = Counter(final[label] for label in written)
+    merged = [
+        f"{str(label)!r} as {final[label]!r}"
+        for label, spelling in written.items()
+        if spelling
+        and label != final[label]
+        and (spelling != final[label] or spellings[final[label]] > 1)
+    ]
+    if merged:
+        more = f" and {len(merged) - 5} more" if len(merged) > 5 else ""
+        logger.warning("Merged spellings: read %s%s", ", ".join(merged[:5]), more)
+    return final
+
+
+def respell(labels: Iterable[Any] | None, spellings: Mapping[Any, Any]) -> list[Any] | None:
+    """One document's labels without repeats. Nothing but blank strings means not labelled yet."""
+    if labels is None:
+        return None
+    names = dict.fromkeys(map(spellings.__getitem__, labels))
+    if "" in names:
+        del names[""]
+        return list(names) or None
+    return list(names)
 
 
 def merge_spellings(
@@ -35,36 +79,5 @@ def merge_spellings(
     None, and a list of nothing but blank strings becomes None. Other types than str pass through.
     """
     lists = [None if labels is None else list(labels) for labels in label_lists]
-    counts = Counter(chain.from_iterable(filter(None, lists)))
-    written = {label: tidy(label) for label in counts if isinstance(label, str)}
-    tidy_counts: Counter[str] = Counter()
-    for label, spelling in written.items():
-        tidy_counts[spelling] += counts[label]
-
-    known_names = {str(label) for label in known if isinstance(label, str)}
-    chosen: dict[str, str] = {}
-    commonest_first = sorted(tidy_counts, key=lambda name: (-tidy_counts[name], name))
-    for name in chain(sorted(known_names), commonest_first):
-        chosen.setdefault(spelling_key(name), name)
-    final: dict[Any, Any] = {label: label for label in counts}
-    for label, spelling in written.items():
-        final[label] = spelling if spelling in known_names else chosen[spelling_key(spelling)]
-
-    spellings = Counter(final[label] for label in written)
-    merged = [
-        f"{label!r} as {final[label]!r}"
-        for label, spelling in written.items()
-        if spelling
-        and label != final[label]
-        and (spelling != final[label] or spellings[final[label]] > 1)
-    ]
-    if merged:
-        more = f" and {len(merged) - 5} more" if len(merged) > 5 else ""
-        logger.warning("Merged label spellings: read %s%s", ", ".join(merged[:5]), more)
-
-    def respell(labels: list[Any]) -> list[Any] | None:
-        names = dict.fromkeys(map(final.__getitem__, labels))
-        names.pop("", None)
-        return list(names) or None
-
-    return [respell(labels) if labels else labels for labels in lists]
+    spellings = choose_spellings(Counter(chain.from_iterable(filter(None, lists))), known)
+    return [respell(labels, spellings) for labels in lists]

@@ -1,0 +1,106 @@
+"""Telling what DATA is, from its content and its name, and opening it with the right reader."""
+
+import difflib
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+
+from tftm.corpus import json_records, limits, line_formats, workbook
+from tftm.corpus.columns import names_labels
+from tftm.corpus.delimited import find_layout, read_delimited
+from tftm.corpus.folders import folder_records, read_reuters
+from tftm.corpus.options import ReadOptions
+from tftm.corpus.streams import read_lines
+from tftm.corpus.table import HEAD_ROWS, Table, peek
+from tftm.errors import UserError
+
+_JSON_START = re.compile(r'\s*(\{\s*("|\}|$)|\[\s*(\{|"|\]|$))')
+_NOT_TEXT = re.compile(
+    rb"%PDF-|PAR1|\x89PNG|\xff\xd8\xff|SQLite format|BZh\d1AY|\xfd7zXZ|\x28\xb5/\xfd"
+)
+
+
+def locate(data: str) -> str:
+    """The path that DATA stands for. A file called "sample" goes before the bundled one."""
+    if data == "-" or os.path.exists(data):
+        return data
+    if data == "sample":
+        return str(Path(__file__).with_name("sample.csv"))
+    if data.startswith("reuters:"):
+        return data
+    folder, name = os.path.split(data)
+    try:
+        similar = difflib.get_close_matches(name, os.listdir(folder or "."), n=1, cutoff=0.8)
+    except (OSError, ValueError):
+        similar = []
+    hint = f"; did you mean {os.path.join(folder, similar[0])!r}?" if similar else ""
+    raise UserError(f"there is no file or folder {data!r}{hint}")
+
+
+def open_table(
+    path: str,
+    name: str,
+    options: ReadOptions,
+    need_labels: bool,
+    open_blocks: Callable[[], Iterator[bytes]],
+) -> Table:
+    def enough(keys: Iterable[str]) -> bool:
+        return not need_labels or names_labels(keys, options)
+
+    if path.startswith("reuters:") and not os.path.exists(path):
+        return read_reuters(path)
+    if path != "-" and os.path.isdir(path):
+        return json_records.as_table(
+            "folder", "file", folder_records(path, options.encoding), enough
+        )
+
+    first, blocks = peek(open_blocks(), 1)
+    start = b"".join(first)
+    if start.startswith(workbook.SIGNATURES):
+        return workbook.read_workbook(blocks, name, options)
+    if _NOT_TEXT.match(start):
+        raise UserError(
+            f"{name} is neither text nor a workbook; save it as CSV, xlsx or JSON Lines"
+        )
+
+    suffix = Path(path.lower().removesuffix(".gz")).suffix[1:]
+    longest = limits.JSON_FILE_CHARACTERS if (options.input_format or suffix) == "json" else None
+    head, lines = peek(read_lines(blocks, name, options.encoding, longest), HEAD_ROWS)
+    if not any(map(str.strip, head)) and len(head) < HEAD_ROWS:
+        if need_labels:
+            raise UserError(f"{name} is empty")
+        return line_formats.read_line_format(iter([]), name, "lines")
+
+    input_format = options.input_format or _recognise(head, suffix, options)
+    if input_format == "xlsx":
+        raise UserError(f"{name} is text, not a workbook; leave out --input_format")
+    if input_format in ("csv", "tsv"):
+        return read_delimited(lines, name, find_layout(head, options))
+    if input_format not in ("json", "jsonl"):
+        return line_formats.read_line_format(lines, name, input_format)
+
+    def scan_columns() -> Iterable[str]:
+        again = read_lines(open_blocks(), name, options.encoding, longest, lambda notice: None)
+        return {key: 0 for _, record in json_records.read_records(again, name)[1] for key in record}
+
+    unit, records = json_records.read_records(lines, name)
+    table = json_records.as_table("JSON Lines" if unit == "line" else "JSON", unit, records, enough)
+    if path != "-" and os.path.isfile(path):
+        table.scan_columns = scan_columns
+    return table
+
+
+def _recognise(head: Sequence[str], suffix: str, options: ReadOptions) -> str:
+    filled = [line for line in head if line.strip()]
+    if suffix in ("json", "jsonl", "ndjson") or (filled and _JSON_START.match(filled[0])):
+        return "json"
+    layout = find_layout(head, options)
+    is_table = suffix in ("csv", "tsv", "tab", "xlsx", "xls")
+    is_even = layout.share_fitting > 0.9 and (layout.has_columns or suffix != "txt")
+    if layout.roles > 1 or (layout.roles and (is_table or (is_even and not layout.header_index))):
+        return "csv"
+    if tool := line_formats.recognise(head):
+        return tool
+    has_tabs = 2 * sum("\t" in line.strip() for line in filled) > len(filled)
+    return "csv" if is_table or has_tabs or options.text_column or options.label_column else "lines"

@@ -1,0 +1,139 @@
+"""Bytes to lines in one pass, so that pipes work and memory stays flat."""
+
+import codecs
+import gzip
+import io
+import json
+import logging
+import re
+import sys
+import zlib
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import nullcontext
+from itertools import chain
+
+from tftm.corpus import limits
+from tftm.errors import UserError
+
+logger = logging.getLogger("tftm")
+
+BLOCK_BYTES = 1 << 18
+# What UTF-8's accents and punctuation look like; Windows-1252 text does not hold these pairs.
+_UTF8_PAIRS = re.compile(rb"[\xc2\xc3][\x80-\xbf]|\xe2\x80[\x80-\xbf]")
+
+
+def read_blocks(path: str) -> Generator[bytes, None, None]:
+    """The bytes of a file, or of standard input for "-", unpacked if they are gzipped."""
+    try:
+        with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream:
+            first = stream.read(BLOCK_BYTES)
+            blocks = chain([first], iter(lambda: stream.read(BLOCK_BYTES), b""))
+            yield from _unpack(blocks, path) if first.startswith(b"\x1f\x8b") else blocks
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise UserError(f"{path} is a damaged or incomplete gzip file ({error})") from None
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror or error}") from None
+
+
+class _Packed:
+    """The blocks as the file that gzip asks for, with a count of the bytes that it took."""
+
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self.blocks, self.block, self.size = blocks, io.BytesIO(), 0
+
+    def read(self, size: int) -> bytes:
+        data = self.block.read(size)
+        if len(data) < size:
+            self.block = io.BytesIO(next(self.blocks, b""))
+            data += self.block.read(size - len(data))
+        self.size += len(data)
+        return data
+
+
+def _unpack(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
+    packed = _Packed(blocks)
+    with gzip.GzipFile(fileobj=packed, mode="rb") as unpacked:  # type: ignore[call-overload]
+        while block := unpacked.read(BLOCK_BYTES):
+            if unpacked.tell() > max(limits.GZIP_UNCHECKED_BYTES, limits.GZIP_RATIO * packed.size):
+                raise UserError(
+                    f"{name} unpacks to over {limits.GZIP_RATIO} times its size, which is the "
+                    "limit; if it really is text, unpack it first"
+                )
+            yield block
+
+
+def _decode(
+    blocks: Iterator[bytes], name: str, encoding: str | None, notify: Callable[[str], None]
+) -> Iterator[str]:
+    first = next(blocks, b"")
+    codec = encoding or json.detect_encoding(first)  # Reads the byte-order mark, if any.
+    decoder = codecs.getincrementaldecoder(codec)()
+    # ASCII reads the same in UTF-8 and Windows-1252, so the choice can wait for the first accent.
+    undecided = not encoding and codec == "utf-8"
+    for block in chain([first], blocks, [b""]):
+        try:
+            text = decoder.decode(block, final=not block)
+        except UnicodeDecodeError as error:
+            if not (undecided and _is_windows_1252(error.object, error.start)):
+                yield error.object[: error.start].decode(codec, "ignore")  # To count its lines.
+                raise
+            codec, decoder = "cp1252", codecs.getincrementaldecoder("cp1252")()
+            text = decoder.decode(error.object)
+            example = text[max(error.start - 12, 0) : error.start + 12]
+            notify(f"Read {name} as Windows-1252. If {example!r} looks wrong, use --encoding")
+        if not encoding and codec == "cp1252" and _UTF8_PAIRS.search(block):
+            raise UserError(f"{name} mixes UTF-8 with another encoding; save it again as UTF-8")
+        undecided = undecided and text.isascii()
+        yield text
+
+
+def _is_windows_1252(data: bytes, first_bad: int) -> bool:
+    from charset_normalizer import from_bytes
+
+    accented = b"\n".join(line for line in data.splitlines() if not line.isascii())
+    return data[:first_bad].isascii() and bool(from_bytes(accented, cp_isolation=["cp1252"]))
+
+
+def read_lines(
+    blocks: Iterator[bytes],
+    name: str,
+    encoding: str | None = None,
+    longest: int | None = None,
+    notify: Callable[[str], None] = logger.warning,
+) -> Iterator[str]:
+    """Lines with their ends as written. Only CR and LF end a line."""
+    texts = _decode(blocks, name, encoding, notify)
+    return chain.from_iterable(_split(texts, name, longest or limits.RECORD_CHARACTERS))
+
+
+def _split(texts: Iterable[str], name: str, longest: int) -> Iterator[list[str]]:
+    count = size = 0
+    unfinished: list[str] = []
+    try:
+        for text in texts:
+            if count == size == 0:
+                text = text.lstrip("\ufeff")
+            lines = io.StringIO(text, newline="").readlines()
+            if not lines:
+                continue
+            if unfinished and unfinished[-1].endswith("\r") and lines[0] != "\n":
+                lines.insert(0, "")  # The CR that ended the last block was a whole line end.
+            unfinished.append(lines[0])
+            size += len(lines[0])
+            if size > longest:
+                raise UserError(
+                    f"{name}, line {count + 1}: over the limit of {longest:,} characters"
+                )
+            if len(lines) > 1 or text.endswith("\n"):
+                lines[0] = "".join(unfinished)
+                unfinished = [] if text.endswith("\n") else [lines.pop()]
+                size = sum(map(len, unfinished))
+                count += len(lines)
+                yield lines
+    except UnicodeError:
+        raise UserError(
+            f"{name}, line {count + 1}: not text in the expected encoding; save the file as "
+            "UTF-8, or name its encoding, such as --encoding=cp1252 or --encoding=cp1251"
+        ) from None
+    if unfinished:
+        yield ["".join(unfinished)]

@@ -1,0 +1,87 @@
+"""Writing rows, one at a time, as CSV or as an Excel workbook."""
+
+import csv
+import datetime
+import math
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from typing import Any, TextIO
+
+from tftm.corpus.table import cell_text
+from tftm.errors import UserError
+from tftm.output.safe_text import spreadsheet_safe
+
+WriteRow = Callable[[Sequence[Any]], object]
+
+EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
+_TIME_FORMATS = {
+    datetime.date: "yyyy-mm-dd",
+    datetime.datetime: "yyyy-mm-dd hh:mm:ss",
+    datetime.time: "hh:mm:ss",
+    datetime.timedelta: "[h]:mm:ss",
+}
+
+
+def csv_rows(stream: TextIO, delimiter: str = ",") -> WriteRow:
+    write = csv.writer(stream, delimiter=delimiter).writerow
+    return lambda cells: write([spreadsheet_safe(cell_text(cell)) for cell in cells])
+
+
+@contextmanager
+def xlsx_rows(path: Path, header_row: int, widths: Sequence[int]) -> Iterator[WriteRow]:
+    """Strings are stored as strings, so none becomes a formula or loses its leading zeros."""
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
+
+    with tempfile.TemporaryDirectory() as spool:
+        workbook = Workbook(path, {"constant_memory": True, "tmpdir": spool, "use_zip64": True})
+        sheet = workbook.add_worksheet("Suggestions")
+        sheet.freeze_panes(header_row + 1, 0)
+        for column, width in enumerate(widths):
+            sheet.set_column(column, column, width)
+        bold = workbook.add_format({"bold": True})
+        times = {
+            kind: workbook.add_format({"num_format": form}) for kind, form in _TIME_FORMATS.items()
+        }
+        rows = count()
+
+        def write(cells: Sequence[Any]) -> None:
+            row = next(rows)
+            if row >= EXCEL_ROWS or len(cells) > EXCEL_COLUMNS:
+                raise UserError(
+                    f"Excel holds {EXCEL_ROWS:,} rows and {EXCEL_COLUMNS:,} columns at most; "
+                    "write a .csv file instead"
+                )
+            for column, cell in enumerate(cells):
+                if type(cell) in times:
+                    sheet.write_datetime(row, column, cell, times[type(cell)])
+                elif _is_exact_in_excel(cell):
+                    sheet.write(row, column, cell)
+                elif len(text := cell_text(cell)) > EXCEL_CHARACTERS:
+                    raise UserError(
+                        f"row {row + 1} has a cell longer than Excel's {EXCEL_CHARACTERS:,} "
+                        "characters; write a .csv file instead"
+                    )
+                elif text.startswith("<r>") and text.endswith("</r>"):
+                    # XlsxWriter would take this for markup of its own, unless it comes in pieces.
+                    sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+                elif text:
+                    sheet.write_string(row, column, text, bold if row == header_row else None)
+
+        try:
+            yield write
+            workbook.close()
+        except FileCreateError as error:
+            raise error.args[0] from None  # The OSError, such as a full disk.
+        finally:
+            with suppress(OSError):
+                sheet.row_data_fh.close()
+
+
+def _is_exact_in_excel(cell: Any) -> bool:
+    if isinstance(cell, float):
+        return math.isfinite(cell)
+    return isinstance(cell, int) and abs(cell) < 10**15

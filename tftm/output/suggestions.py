@@ -1,0 +1,120 @@
+"""The input's rows again, with suggested labels in new columns after them."""
+
+import logging
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from tftm.corpus import Record, Source
+from tftm.corpus.columns import SUGGESTION_COLUMNS
+from tftm.corpus.labels import spelling_key
+from tftm.corpus.table import listed
+from tftm.errors import UserError
+from tftm.files import PathLike
+from tftm.output.destination import replacing_output
+from tftm.output.sheets import WriteRow, csv_rows, xlsx_rows
+
+logger = logging.getLogger("tftm")
+
+SUFFIXES = (".csv", ".tsv", ".xlsx")
+
+
+class SuggestionWriter:
+    """Writes a row for each record. `write_suggestions` makes one."""
+
+    def __init__(
+        self, write_row: WriteRow, source: Source, evidence: bool, keep_layout: bool
+    ) -> None:
+        self._write_row, self._keep_layout = write_row, keep_layout
+        self._label_columns = source.label_columns
+        self._numbered = not (source.id_columns or source.table.has_header)
+        columns = source.table.columns
+        self.width = len(columns)
+        self._added = _unused_names(columns)[: 4 if evidence else 3]
+        for cells in source.table.title_rows if keep_layout else ():
+            write_row(cells)
+        write_row(["id"] * self._numbered + columns + self._added)
+
+    def write(
+        self,
+        record: Record,
+        labels: Iterable[object],
+        scores: Iterable[float],
+        note: str = "",
+        evidence: str = "",
+    ) -> None:
+        """`scores` are those of `labels`; `note` says why there are none."""
+        for _ in range(record.blank_rows_above if self._keep_layout else 0):
+            self._write_row(())
+        cells: list[Any] = [*record.cells[: self.width], *[None] * (self.width - len(record.cells))]
+        for at in self._label_columns:
+            if isinstance(cells[at], list) and _can_join(cells[at]):
+                cells[at] = "; ".join(cells[at])
+        added = [
+            "; ".join(map(str, labels)),
+            "; ".join(f"{score:.3f}" for score in scores),
+            note,
+            evidence,
+        ]
+        self._write_row([record.id] * self._numbered + cells + added[: len(self._added)])
+
+
+def _can_join(labels: Sequence[Any]) -> bool:
+    """Whether a list reads the same with semicolons. If not, it is written as JSON."""
+    return bool(labels) and all(
+        isinstance(label, str) and not set(label) & set(";|,\n") for label in labels
+    )
+
+
+def _unused_names(columns: Iterable[str]) -> list[str]:
+    taken = set(map(spelling_key, columns))
+    series = (
+        [f"{name}_{run}" if run > 1 else name for name in SUGGESTION_COLUMNS] for run in count(1)
+    )
+    return next(names for names in series if taken.isdisjoint(names))
+
+
+@contextmanager
+def write_suggestions(
+    source: Source,
+    path: PathLike | None = None,
+    *,
+    evidence: bool = False,
+    inputs: Iterable[PathLike] = (),
+) -> Iterator[SuggestionWriter]:
+    """Write to a .csv, .tsv or .xlsx file, or CSV to standard output if there is no path.
+
+    A path that cannot be used is refused on entry, and the file appears only if the block succeeds.
+    `inputs` are other files to protect, such as the model. A file also keeps titles and blank rows.
+    """
+    table = source.table
+    suffix = Path(path).suffix.lower() if path else ".csv"
+    if suffix not in SUFFIXES:
+        raise UserError(f"cannot write a table to {path}; end its name with {', '.join(SUFFIXES)}")
+    with ExitStack() as stack:
+        if path:
+            scratch = stack.enter_context(replacing_output(path, [source.path, *inputs]))
+        table.columns.extend([key for key in table.scan_columns() if key not in table.columns])
+        if not path:
+            write_row = csv_rows(sys.stdout)
+        elif suffix == ".xlsx":
+            widths = [60 if at in source.text_columns else 16 for at in range(len(table.columns))]
+            widths = [8] * (not (source.id_columns or table.has_header)) + widths + [30] * 4
+            write_row = stack.enter_context(xlsx_rows(scratch, len(table.title_rows), widths))
+        else:
+            # Excel needs the byte-order mark, and semicolons wherever it exported them.
+            stream = stack.enter_context(scratch.open("w", encoding="utf-8-sig", newline=""))
+            write_row = csv_rows(
+                stream, "\t" if suffix == ".tsv" else ";" if table.delimiter == ";" else ","
+            )
+        writer = SuggestionWriter(write_row, source, evidence, keep_layout=bool(path))
+        yield writer
+    if late := table.columns[writer.width :]:
+        logger.warning(
+            "The output lacks %s, which came after its header was written; "
+            "read from a file to keep every key",
+            listed(late),
+        )
