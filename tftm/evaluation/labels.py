@@ -69,7 +69,7 @@ def label_figures(
         "frequent": _part(counts[:, seen & ~rare]),
         "unseen_labels": {
             str(names[label]): int(support[label])
-            for label in np.flatnonzero(~seen & (support > 0))
+            for label in np.flatnonzero(~seen & (support > 0)).tolist()
         },
         "by_label": [
             {
