@@ -117,6 +117,9 @@ def read_corpus(
     if not count:
         raise UserError(f"{source.name} has no documents")
 
+    if need_labels and step == 1 and not any(map(str.strip, corpus.texts)):
+        raise UserError(f"every text is empty in {source.describe()}")
+
     known = [label for label in known_labels if isinstance(label, str)]
     labels = _parse_all(source, key_counts, first_places, known, need_labels)
     labels = _one_spelling(labels, key_counts, known, corpus.label_names)

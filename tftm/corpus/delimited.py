@@ -10,7 +10,7 @@ from typing import NamedTuple
 from tftm.corpus import limits
 from tftm.corpus.columns import find_header
 from tftm.corpus.options import ReadOptions
-from tftm.corpus.table import Row, Table, is_blank, without_final_blanks
+from tftm.corpus.table import Row, Table, is_blank, listed, without_final_blanks
 from tftm.errors import UserError
 
 # With the last, which text never holds, a lone column's commas need no quotes.
@@ -145,6 +145,6 @@ def _checked(rows: Iterator[Row], name: str, header: list[str], padded: bool) ->
             if len(cells) < width:
                 advice = f"write empty cells too, and {advice}"
             raise UserError(
-                f"{name}, line {number}: the header has {width} cells but this row has "
-                f"{len(cells)}; {advice}"
+                f"{name}, line {number}: the header has {width} cells but the row that "
+                f"starts {listed(cells[:1])} has {len(cells)}; {advice}"
             )

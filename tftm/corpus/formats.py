@@ -98,7 +98,9 @@ def _recognise(head: Sequence[str], suffix: str, options: ReadOptions) -> str:
     layout = find_layout(head, options)
     is_table = suffix in ("csv", "tsv", "tab", "xlsx", "xls")
     is_even = layout.share_fitting > 0.9 and (layout.has_columns or suffix != "txt")
-    if layout.roles > 1 or (layout.roles and (is_table or (is_even and not layout.header_index))):
+    at_top = not layout.header_index
+    has_header = (at_top or layout.share_fitting >= 0.5) if layout.roles > 1 else at_top and is_even
+    if layout.roles and (is_table or has_header):
         return "csv"
     if tool := line_formats.recognise(head):
         return tool

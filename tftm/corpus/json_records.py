@@ -24,8 +24,9 @@ def parse(text: str, name: str, first_line: int = 1) -> Any:
             value = json.loads(text.lstrip("\ufeff").rstrip(), strict=False)
             return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
     except json.JSONDecodeError as error:
+        near = error.doc[max(error.pos - 10, 0) : error.pos + 10]
         line = first_line + error.lineno - 1
-        problem = f"{error.msg.removesuffix(' at')} at column {error.colno}"
+        problem = f"{error.msg.removesuffix(' at')} at column {error.colno}, near {near!r}"
     except (RecursionError, ValueError):
         line, problem = first_line, "nested too deeply, or a number is too long"
     raise UserError(f"{name}, line {line}: not valid JSON ({problem})")
@@ -45,9 +46,11 @@ def read_records(lines: Iterator[str], name: str) -> tuple[str, Iterator[Numbere
     """The unit that numbers the records, and the records. The content tells which JSON it is."""
     head, lines = peek(lines, HEAD_ROWS)
     filled = [line for line in head if line.strip()]
-    if len(filled) > 1 and all(line.lstrip().startswith(("{", '"')) for line in filled[:2]):
-        first, second = filled[0].strip(), filled[1].lstrip()
-        if first[0] == second[0] or first.endswith("}"):
+    if len(filled) > 1:
+        first, second = filled[0].strip(), filled[1].strip()
+        if first[0] in '{"' and (
+            first[0] == second[0] or (first[-1] == "}" and second[0] not in ",}")
+        ):
             return "line", _line_records(lines, name)
     return "record", _document_records(lines, name)
 

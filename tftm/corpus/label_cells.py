@@ -148,11 +148,17 @@ def find_separators(counts: Mapping[Any, int], known: Collection[str], name: str
             return [","]
         if any(alone.intersection(parts) for parts in lists.values()):
             raise ambiguous(doubtful, "','")
-        logger.warning("Kept %r as one label; --label_separator=',' would split it", doubtful)
+        logger.warning("Kept %s as one label; --label_separator=, splits it", listed([doubtful]))
     else:
-        phrases = [piece for piece, words in parts_at(" ").items() if alone.issuperset(words)]
-        if len(phrases) > max(1, len(pieces) / 4):
-            raise ambiguous(phrases[0], "space")
+        phrases = parts_at(" ")
+        of_labels = [piece for piece, words in phrases.items() if alone.issuperset(words)]
+        if len(of_labels) > max(1, len(pieces) / 4):
+            raise ambiguous(of_labels[0], "space")
+        # Phrases that hardly ever come twice look more like lists than like names.
+        once = [piece for piece in phrases if pieces[piece] == 1]
+        if suspects := of_labels or (once if len(once) > max(5, len(pieces) / 2) else []):
+            example = listed(suspects[:1])
+            logger.warning("Kept %s as one label; --label_separator=space splits it", example)
     return separators
 
 
@@ -160,22 +166,21 @@ def _doubtful_comma(
     lists: Mapping[str, list[str]], counts: Mapping[str, int], alone: set[str]
 ) -> str | None:
     """A cell that may be one heading, like "Health, public"; None if commas clearly separate."""
-    if not any(", " in cell for cell in lists) and not any(
-        re.search(r"\d,\d{3}\b", cell) for cell in lists
-    ):
+    if not any(re.search(r", |\d,\d{3}\b", cell) for cell in lists):
         return None
     cells_with = Counter(part for parts in set(map(frozenset, lists.values())) for part in parts)
     recurring = alone.union(part for part, count in cells_with.items() if count > 1)
     for cell, parts in lists.items():
-        if (
-            len(parts) > 1
-            and recurring.isdisjoint(parts)
-            and counts[cell] >= min(3, len(lists) / 20)
-        ):
+        like_heading = cell[0].isupper() and cell.rpartition(",")[2].islower()
+        if len(parts) == 2 and recurring.isdisjoint(parts) and (counts[cell] > 2 or like_heading):
             return cell
     # Labels in a list come in any position; the second half of a heading only comes second.
     leading = alone.union(parts[0] for parts in lists.values() if parts)
-    later = [(cell, part) for cell, parts in lists.items() for part in parts[1:]]
-    stuck = [cell for cell, part in later if part not in leading]
-    long_lists = sum(len(parts) > 2 for parts in lists.values())
-    return None if 2 * len(stuck) <= len(later) or long_lists > max(2, len(lists) / 4) else stuck[0]
+    clear = {
+        cell
+        for cell, parts in lists.items()
+        if len(parts) > 3
+        or (len(parts) == 3 and recurring.intersection(parts[1:]))
+        or leading.issuperset(parts)
+    }
+    return None if 4 * len(clear) >= len(lists) else min(lists.keys() - clear)

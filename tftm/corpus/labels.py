@@ -26,7 +26,7 @@ def spelling_key(label: str) -> str:
     label = tidy(label)
     if URI.fullmatch(label):
         return label
-    return label.translate(_TYPED_FORMS).casefold()
+    return label.translate(_TYPED_FORMS).casefold().removesuffix(".") or label
 
 
 def choose_spellings(counts: Mapping[Any, int], known: Iterable[Hashable] = ()) -> dict[Any, Any]:

@@ -85,6 +85,7 @@ class Source:
         )
         if set(self.label_columns) & set(self.text_columns):
             raise UserError("--text_column and --label_column name the same column")
+        self._first_rows = self._head()  # A broken row is an error, with labels or without.
         with suppress(*() if need_labels else (UserError,)):
             self._choose_label_columns(need_labels)
 
@@ -98,7 +99,7 @@ class Source:
             if at not in taken and name.strip() and not columns.is_suggestion(name)
         ]
         # A column of marks may be blank for thousands of rows, so training looks at them all.
-        rows = self._head(None if need_labels and len(chosen) != 1 and others else HEAD_ROWS)
+        rows = self._head(None) if need_labels and len(chosen) != 1 and others else self._first_rows
 
         def column(at: int) -> Iterator[Any]:
             return (cells[at] for cells in rows if at < len(cells))
@@ -107,7 +108,7 @@ class Source:
             marked = [at for at in others if label_cells.are_marks(column(at))]
             if len(marked) > 1 and not chosen:
                 chosen = marked
-            elif len(set(marked) - set(chosen)) > 1 and not self.finder.usual(columns.LABELS[:1]):
+            elif len(set(marked) - set(chosen)) > 2 and not self.finder.usual(columns.LABELS[:1]):
                 raise UserError(
                     f"{self.name} has {listed(names[at] for at in chosen)} and also the 0/1 "
                     f"columns {listed(names[at] for at in marked)}; say which hold the labels "
@@ -202,7 +203,7 @@ class Source:
 
     def __iter__(self) -> Iterator[Record]:
         with suppress(UserError):
-            self.choose_separators(Counter(self.label_keys(self._head())))
+            self.choose_separators(Counter(self.label_keys(self._first_rows)))
 
         @lru_cache(maxsize=4096)
         def labels_of(key: tuple[Hashable, ...]) -> list[str] | None:

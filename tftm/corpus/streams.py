@@ -82,7 +82,10 @@ def _decode(
             example = text[max(error.start - 12, 0) : error.start + 12]
             notify(f"Read {name} as Windows-1252. If {example!r} looks wrong, use --encoding")
         if not encoding and codec == "cp1252" and _UTF8_PAIRS.search(block):
-            raise UserError(f"{name} mixes UTF-8 with another encoding; save it again as UTF-8")
+            raise UserError(
+                f"{name} seems to mix UTF-8 with Windows-1252; save it again as UTF-8, "
+                "or read it all one way with --encoding=cp1252"
+            )
         undecided = undecided and text.isascii()
         yield text
 
@@ -91,7 +94,9 @@ def _is_windows_1252(data: bytes, first_bad: int) -> bool:
     from charset_normalizer import from_bytes
 
     accented = b"\n".join(line for line in data.splitlines() if not line.isascii())
-    return data[:first_bad].isascii() and bool(from_bytes(accented, cp_isolation=["cp1252"]))
+    # At the library's own threshold, ordinary text with web addresses in it is refused.
+    fits = from_bytes(accented, cp_isolation=["cp1252"], threshold=0.8)
+    return data[:first_bad].isascii() and bool(fits)
 
 
 def read_lines(

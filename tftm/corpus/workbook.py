@@ -38,7 +38,7 @@ def read_workbook(blocks: Iterator[bytes], name: str, options: ReadOptions) -> T
     if not head:
         raise UserError(f"the sheet {sheet.name!r} of {name} is empty")
     index, _ = find_header(head, options)
-    body = islice(enumerate(sheet.iter_rows(), 1), index + 1, None)
+    body = _rows_below(sheet, index)
     rows: Iterator[Row] = ((number, () if is_blank(cells) else cells) for number, cells in body)
     return Table(
         f"sheet {sheet.name!r}",
@@ -47,6 +47,19 @@ def read_workbook(blocks: Iterator[bytes], name: str, options: ReadOptions) -> T
         unit="row",
         title_rows=head[:index],
     )
+
+
+def _rows_below(sheet: Any, header_index: int) -> Iterator[Row]:
+    """A cell that is merged down several rows belongs to each of them."""
+    merged = {top_left: bottom for top_left, (bottom, _) in sheet.merged_cell_ranges or ()}
+    spanning: dict[int, tuple[int, Any]] = {}
+    for row, cells in islice(enumerate(sheet.iter_rows()), header_index + 1, None):
+        for at in range(len(cells)) if merged else ():
+            if bottom := merged.get((row, at + sheet.start[1])):
+                spanning[at] = bottom, cells[at]
+            elif at in spanning and row <= spanning[at][0]:
+                cells[at] = spanning[at][1]
+        yield row + 1, cells
 
 
 def _head(sheet: Any) -> list[list[Any]]:
@@ -61,11 +74,11 @@ def _choose_sheet(workbook: Any, name: str, options: ReadOptions) -> Any:
         by_key = {str(number): sheet for number, sheet in enumerate(names, 1)}
         by_key |= {sheet.strip().casefold(): sheet for sheet in names}
         if chosen := by_key.get(options.sheet.strip().casefold()):
-            return workbook.get_sheet_by_name(chosen)
+            return workbook.get_sheet_by_name(chosen, load_merged_cells=True)
         raise UserError(f"{name} has no sheet {options.sheet!r}; --sheet can be {listed(names)}")
 
     sheets = [
-        workbook.get_sheet_by_name(sheet.name)
+        workbook.get_sheet_by_name(sheet.name, load_merged_cells=True)
         for sheet in workbook.sheets_metadata
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     ]

@@ -25,7 +25,18 @@ _TIME_FORMATS = {
 }
 
 
-def csv_rows(stream: TextIO, delimiter: str = ",") -> WriteRow:
+def printed_rows(stream: TextIO) -> WriteRow:
+    """CSV for a terminal or a pipe, where a carriage return would overwrite its line."""
+    write = csv.writer(stream, lineterminator="\n").writerow
+    return lambda cells: write(
+        [
+            spreadsheet_safe(cell_text(cell)).replace("\r\n", "\n").replace("\r", "\n")
+            for cell in cells
+        ]
+    )
+
+
+def csv_rows(stream: TextIO, delimiter: str) -> WriteRow:
     write = csv.writer(stream, delimiter=delimiter).writerow
     return lambda cells: write([spreadsheet_safe(cell_text(cell)) for cell in cells])
 

@@ -15,7 +15,7 @@ from tftm.corpus.table import listed
 from tftm.errors import UserError
 from tftm.files import PathLike
 from tftm.output.destination import replacing_output
-from tftm.output.sheets import WriteRow, csv_rows, xlsx_rows
+from tftm.output.sheets import WriteRow, csv_rows, printed_rows, xlsx_rows
 
 logger = logging.getLogger("tftm")
 
@@ -99,7 +99,7 @@ def write_suggestions(
             scratch = stack.enter_context(replacing_output(path, [source.path, *inputs]))
         table.columns.extend([key for key in table.scan_columns() if key not in table.columns])
         if not path:
-            write_row = csv_rows(sys.stdout)
+            write_row = printed_rows(sys.stdout)
         elif suffix == ".xlsx":
             widths = [60 if at in source.text_columns else 16 for at in range(len(table.columns))]
             widths = [8] * (not (source.id_columns or table.has_header)) + widths + [30] * 4
