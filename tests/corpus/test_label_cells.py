@@ -61,7 +61,9 @@ def test_given_separator_and_none_label(read):
 
 
 def test_marks_are_found_below_thousands_of_blank_rows(read):
-    corpus = read("text,age,food,staff\n" + "new,30,,\n" * 5000 + "a,1,1,0\nb,2,0,0\nc,3,x,TRUE\n")
+    corpus = read(
+        "text,age,food,staff\n" + "new,30,,\n" * 5000 + "a,1,1.00,0e+00\nb,2,0,0\nc,3,x,TRUE\n"
+    )
     assert corpus.labels[4999:] == [None, ["food"], [], ["food", "staff"]]
 
 

@@ -13,8 +13,8 @@ from tftm.errors import UserError
 
 logger = logging.getLogger("tftm")
 
-_MARKS = dict.fromkeys(("1", "1.0", "true", "yes", "y", "x", "✓", "✔"), True)
-_MARKS |= dict.fromkeys(("0", "0.0", "false", "no", "n", "-"), False)
+_MARKS = dict.fromkeys(("1", "true", "yes", "y", "x", "✓", "✔"), True)
+_MARKS |= dict.fromkeys(("0", "false", "no", "n", "-"), False)
 _SEPARATOR_NAMES = {"space": " ", "tab": "\t", "\\t": "\t", "newline": "\n", "\\n": "\n"}
 _SPREADSHEET_ERRORS = ("#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!")
 _ITEM = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|-?\d++(?:\.\d+)?"""
@@ -22,7 +22,13 @@ _WRITTEN_LIST = re.compile(rf"\[\s*+(?:(?:{_ITEM})[,\s]*+)*\]")
 
 
 def as_mark(cell: Any) -> bool | None:
-    return _MARKS.get(cell_text(cell).strip().casefold())
+    text = cell_text(cell).strip().casefold()
+    if text in _MARKS:
+        return _MARKS[text]
+    try:
+        return {0.0: False, 1.0: True}.get(float(text.replace(",", ".")))
+    except ValueError:
+        return None
 
 
 def are_marks(cells: Iterable[Any]) -> bool:
@@ -95,7 +101,7 @@ def parse_marks(cells: Sequence[Any], names: Sequence[str]) -> list[str] | None:
     for name, cell in filled:
         if as_mark(cell) is None:
             raise ValueError(f"the column {name!r} holds {listed([str(cell)])}, not 0 or 1")
-    return [name for name, cell in filled if as_mark(cell)] if filled else None
+    return sorted(name for name, cell in filled if as_mark(cell)) if filled else None
 
 
 def given_separators(option: str) -> list[str]:

@@ -24,4 +24,6 @@ def spreadsheet_safe(text: str) -> str:
     """A CSV cell: an apostrophe goes before what would be a formula, but not before a number."""
     if not text.isprintable():
         text = _IN_CELLS.sub(_spelled_out, text)
+    if not text or text[0].isalnum():  # Most cells, spared the patterns.
+        return text
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
