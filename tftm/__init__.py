@@ -1,1 +1,28 @@
-"""Supervised topic models on TensorFlow."""
+"""Supervised topic models on TensorFlow. Importing this is instant: the rest loads on first use."""
+
+from importlib import import_module
+from typing import Any
+
+from tftm.errors import UserError
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "LabeledLDA": "tftm.models.labeled",
+    "DependencyLDA": "tftm.models.dependency",
+    "LDA": "tftm.models.lda",
+    "load": "tftm.models.loading",
+    "read_corpus": "tftm.corpus",
+    "ReadOptions": "tftm.corpus",
+}
+__all__ = ["UserError", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tftm' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,24 @@
+import re
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+here = Path(__file__).parent
+
+setup(
+    name="tftm",
+    version=re.findall(r'__version__ = "(.+)"', (here / "tftm/__init__.py").read_text("utf-8"))[0],
+    description="Supervised topic models on TensorFlow: suggest labels, and explain them",
+    long_description=(here / "README.md").read_text("utf-8"),
+    long_description_content_type="text/markdown",
+    license="MIT",
+    python_requires=">=3.11",
+    packages=find_packages(include=["tftm", "tftm.*"]),
+    package_data={"": ["*.csv", "*.md", "*.txt", "*.html", "*.css", "*.js", "py.typed"]},
+    install_requires=(here / "requirements.txt").read_text().splitlines(),
+    extras_require={
+        "dev": ["pytest", "hypothesis", "pandas", "playwright", "ruff", "mypy"],
+        "peers": ["tomotopy", "gensim"],
+    },
+    entry_points={"console_scripts": ["tftm = tftm.cli.main:main"]},
+)
