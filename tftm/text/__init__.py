@@ -1,0 +1,1 @@
+"""Strings to words to term ids."""

@@ -1,0 +1,88 @@
+"""What the tokeniser knows about each Unicode code point.
+
+A word is identified by a polynomial hash of its folded (NFKD, case-folded) spelling. Each code
+point carries the hash of its own folded form and a multiplier for that form's length, so `É`, `é`
+and `e` + U+0301 add the same amount to a word's hash, and the graph needs no normalisation op.
+"""
+
+import unicodedata
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import regex
+
+GAP, LETTER, JOINER, TRAILER, UNSPACED, SYMBOL = range(6)
+N_CODES = 0x34000  # past the last Han ideograph; anything higher counts as a gap
+_BASE = np.uint64(0x9E3779B97F4A7C15)
+
+_UNSPACED_SCRIPTS = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ーｰ]"
+_INVISIBLE = r"\u00ad\u200c\u200d\u2060"
+_SELECTORS = r"\ufe00-\ufe0f\U0001f3fb-\U0001f3ff"
+# Later patterns override earlier ones.
+_KINDS = (
+    (LETTER, rf"[\p{{L}}\p{{M}}\p{{Nd}}{_INVISIBLE}]"),
+    (UNSPACED, rf"[{_UNSPACED_SCRIPTS}&&\p{{L}}]"),
+    (SYMBOL, r"[\p{Extended_Pictographic}\p{Sc}?!%？！]"),
+    (TRAILER, rf"[[{_UNSPACED_SCRIPTS}&&\p{{M}}]\u3099\u309a\uff9e\uff9f\u20e3{_SELECTORS}]"),
+    (JOINER, "['’_]"),
+)
+
+
+class CharacterTables(NamedTuple):
+    kind: np.ndarray
+    combines: np.ndarray  # continues the letter before it
+    value: np.ndarray
+    multiplier: np.ndarray
+
+
+def code_points(text: str) -> np.ndarray:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.int32)
+
+
+def scramble(numbers: np.ndarray) -> np.ndarray:
+    """Well-mixed uint64 values, the same on every platform (SplitMix64's finaliser)."""
+    bits = (numbers.astype(np.uint64) + np.uint64(1)) * _BASE
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
+    return bits
+
+
+def readable(word: str) -> str:
+    """The spelling under which a word of a text is stored and shown."""
+    if word.isascii():
+        return word.lower()
+    word = unicodedata.normalize("NFC", word).replace("’", "'").replace("İ", "i")
+    return word.replace("\u00ad", "").lower()
+
+
+@cache
+def character_tables() -> CharacterTables:
+    everything = np.arange(N_CODES, dtype=np.int32).tobytes().decode("utf-32-le", "surrogatepass")
+
+    def matching(pattern: str) -> np.ndarray:
+        found = np.zeros(N_CODES, bool)
+        for run in regex.finditer(f"(?V1){pattern}+", everything):
+            found[run.start() : run.end()] = True
+        return found
+
+    kind = np.zeros(N_CODES, np.int8)
+    for number, pattern in _KINDS:
+        kind[matching(pattern)] = number
+    kind[-1] = GAP
+
+    value, multiplier = scramble(np.arange(N_CODES)), np.full(N_CODES, _BASE)
+    changing = np.flatnonzero(matching(r"[\P{dt=none}\p{Changes_When_Casefolded}’]"))
+    folded = [
+        unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
+        for character in (everything[code].replace("İ", "i").replace("’", "'") for code in changing)
+    ]
+    lengths = np.array([len(form) for form in folded])
+    starts = np.cumsum(lengths) - lengths
+    powers = _BASE ** (np.arange(lengths.sum()) - np.repeat(starts, lengths)).astype(np.uint64)
+    value[changing] = np.add.reduceat(scramble(code_points("".join(folded))) * powers, starts)
+    multiplier[changing] = _BASE ** lengths.astype(np.uint64)
+    ignored = matching(f"[{_INVISIBLE}{_SELECTORS}]")
+    value[ignored], multiplier[ignored] = 0, 1
+    combines = matching(r"[\p{M}\u1160-\u11ff]")
+    return CharacterTables(kind, combines, value.view(np.int64), multiplier.view(np.int64))

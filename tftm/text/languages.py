@@ -1,0 +1,89 @@
+"""Stop words, stems and lemmas, and telling a corpus's language from its function words."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from importlib import resources
+
+import Stemmer
+
+from tftm import nltk_data
+from tftm.errors import UserError
+
+_CODES = {
+    "arabic": "ar", "armenian": "hy", "basque": "eu", "catalan": "ca", "czech": "cs",
+    "danish": "da", "dutch": "nl", "english": "en", "esperanto": "eo", "estonian": "et",
+    "finnish": "fi", "french": "fr", "german": "de", "greek": "el", "hindi": "hi",
+    "hungarian": "hu", "indonesian": "id", "irish": "ga", "italian": "it", "lithuanian": "lt",
+    "nepali": "ne", "norwegian": "nb", "polish": "pl", "portuguese": "pt", "romanian": "ro",
+    "russian": "ru", "serbian": "sr", "spanish": "es", "swedish": "sv", "tamil": "ta",
+    "turkish": "tr", "yiddish": "yi", "chinese": "zh", "japanese": "ja", "korean": "ko",
+    "thai": "th",
+}  # fmt: skip
+# Shares of all tokens. Running text is 20-50% function words of its own language.
+_MAIN_LANGUAGE_SHARE, _FURTHER_LANGUAGE_SHARE = 0.10, 0.04
+
+
+def language_name(given: str) -> str:
+    """The English name for a language's name or two-letter code."""
+    for name, code in _CODES.items():
+        if given.lower() in (name, code):
+            return name
+    raise UserError(f"language {given!r} is not known; use auto, none, or: {', '.join(_CODES)}")
+
+
+@cache
+def function_words() -> dict[str, frozenset[str]]:
+    lines = resources.files(__package__).joinpath("function_words.txt").read_text("utf-8")
+    lists = (block.split(":", 1) for block in lines.split("\n\n")[1:])
+    return {language: frozenset(words.split()) for language, words in lists}
+
+
+def detect_languages(word_counts: Mapping[str, int]) -> list[str]:
+    """The languages whose function words fill the corpus, the main one first."""
+    total, claimed, found = max(sum(word_counts.values()), 1), set[str](), list[str]()
+    while True:
+        # Single letters are initials, units and variables as often as they are words.
+        shares = {
+            language: sum(word_counts.get(word, 0) for word in words - claimed if word[1:]) / total
+            for language, words in function_words().items()
+        }
+        best = max(shares, key=shares.__getitem__)
+        if shares[best] < (_FURTHER_LANGUAGE_SHARE if found else _MAIN_LANGUAGE_SHARE):
+            return found
+        found.append(best)
+        claimed |= function_words()[best]
+
+
+def stop_list(source: str, languages: Sequence[str]) -> set[str]:
+    if source == "none":
+        return set()
+    if source == "nltk":
+        nltk_data.require("corpora/stopwords", "stopwords")
+        from nltk.corpus import stopwords
+
+        wanted = list(languages or ["english"])
+        if missing := set(wanted) - set(stopwords.fileids()):
+            raise UserError(f"NLTK has no stop words for {missing.pop()}")
+        return set(stopwords.words(wanted))
+    return {word for language in languages for word in function_words().get(language, ())}
+
+
+def base_forms(words: list[str], kind: str, languages: Sequence[str]) -> list[str]:
+    """Each word's stem or lemma. Words with equal base forms become one term."""
+    if kind == "wordnet":
+        nltk_data.require("corpora/wordnet", "wordnet")
+        from nltk.stem import WordNetLemmatizer
+
+        return list(map(WordNetLemmatizer().lemmatize, words))
+    if kind == "lemma":
+        import simplemma
+
+        codes = tuple(_CODES[language] for language in languages)
+        try:
+            return [simplemma.lemmatize(word, codes).lower() if word else word for word in words]
+        except ValueError as error:
+            raise UserError("word_forms='lemma' needs a language that simplemma has") from error
+    # One language's rules would damage the words of another.
+    if kind == "stem" and len(languages) == 1 and languages[0] in Stemmer.algorithms():
+        return Stemmer.Stemmer(languages[0], 0).stemWords(words)
+    return words

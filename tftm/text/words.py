@@ -1,0 +1,92 @@
+"""The first pass of a fit: number the distinct words of a corpus."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import chain, count
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from tftm import nltk_data
+from tftm.errors import UserError
+from tftm.parallel import map_in_threads
+from tftm.text import tokenizer
+from tftm.text.characters import readable
+from tftm.text.documents import Documents, Texts
+
+LONGEST_WORD = 100  # longer runs are pasted data, or a whole text without spaces
+_BATCHES_AT_ONCE = 32
+
+
+class WordList(NamedTuple):
+    form: str  # "strings", "tokens" or "counts"
+    words: list[str]
+    documents: Documents  # of indices into `words`
+
+
+def list_words(texts: Texts, columns: Sequence[str] | None = None) -> WordList:
+    if not isinstance(texts, list):
+        names = [f"x{column}" for column in range(texts.shape[1])]
+        names = names if columns is None else list(map(str, columns))
+        if len(set(names)) != len(names) or len(names) != texts.shape[1]:
+            raise UserError(f"terms must give {texts.shape[1]:,} different names, one a column")
+        return WordList("counts", names, Documents.of_counts(texts))
+    if isinstance(texts[0], str):
+        return _words_of_strings(texts)  # type: ignore[arg-type]
+    numbers: defaultdict[str, int] = defaultdict(count().__next__)
+    try:
+        tokens = np.fromiter(map(numbers.__getitem__, chain.from_iterable(texts)), np.int32)
+    except TypeError as error:
+        raise UserError("every token of a token list must be a string") from error
+    if not all(isinstance(word, str) for word in numbers):
+        raise UserError("tokens must be strings; pass counts as a sparse matrix or an array")
+    documents = Documents.of_lengths(tokens, list(map(len, texts)))
+    return WordList("tokens", list(map(str, numbers)), documents)
+
+
+def find_nouns(listed: WordList) -> np.ndarray:
+    """Which words NLTK's English tagger calls nouns in at least half of their uses."""
+    nltk_data.require("taggers/averaged_perceptron_tagger_eng", "averaged_perceptron_tagger_eng")
+    from nltk.tag import PerceptronTagger
+
+    tagger, votes, documents = PerceptronTagger(), Counter[int](), listed.documents
+    settled = np.zeros(len(listed.words), np.int64)
+    for row in range(len(documents)):
+        ids = documents[row : row + 1].terms
+        if (settled[ids] >= 20).all():  # tagging is slow, and twenty uses decide a word
+            continue
+        settled[ids] += 1
+        tagged = tagger.tag([listed.words[word] or "-" for word in ids])
+        for word, (_, tag) in zip(ids.tolist(), tagged, strict=True):
+            votes[word] += 1 if tag.startswith("NN") else -1
+    return np.array([votes[word] >= 0 for word in range(len(listed.words))], bool)
+
+
+@tf.function(input_signature=tokenizer.PAGE_SIGNATURE, autograph=False)
+def _distinct_words(codes: tf.Tensor, text_starts: tf.Tensor) -> tuple[tf.Tensor, ...]:
+    words = tokenizer.find_words(tokenizer.Page(codes, text_starts))
+    keys, tokens = tf.unique(words.key)
+    return keys, tokens, words.start, words.stop, words.offsets
+
+
+def _words_of_strings(texts: list[str]) -> WordList:
+    def scan(batch: Sequence[str]) -> tuple:
+        joined, page = tokenizer.join_texts(batch)
+        keys, tokens, start, stop, offsets = (part.numpy() for part in _distinct_words(*page))
+        first = np.searchsorted(np.maximum.accumulate(tokens), np.arange(len(keys)))
+        return joined, keys, start[first], stop[first], Documents(tokens, offsets)
+
+    numbers: defaultdict[int, int] = defaultdict(count().__next__)
+    words, parts, batches = list[str](), [], tokenizer.text_batches(texts)
+    for first in range(0, len(batches), _BATCHES_AT_ONCE):
+        scans = map_in_threads(scan, batches[first : first + _BATCHES_AT_ONCE])
+        for joined, keys, start, stop, documents in scans:
+            ids = np.fromiter(map(numbers.__getitem__, keys.tolist()), np.int32, len(keys))
+            new = ids >= len(words)
+            # An empty spelling marks what is no word; the vocabulary leaves it out.
+            stop = np.where((keys == 0) | (stop - start > LONGEST_WORD), start, stop)
+            spans = zip(start[new].tolist(), stop[new].tolist(), strict=True)
+            words += [readable(joined[left:right]) for left, right in spans]
+            parts.append(documents.renumbered(ids))
+    return WordList("strings", words, Documents.join(parts))
