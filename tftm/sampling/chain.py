@@ -1,0 +1,186 @@
+"""The chain driver: burn-in, stopping, kept samples, checkpoints and the team's exchange."""
+
+import logging
+import time
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from tftm.checkpoints import Checkpoints
+from tftm.sampling import learning
+from tftm.sampling.layout import Layout
+from tftm.sampling.listed_layout import ListedLayout
+from tftm.sampling.open_layout import OpenLayout
+from tftm.sampling.problem import Problem, TopicTerms
+from tftm.sampling.schedule import CHECK_INTERVAL, MOST_BURN_IN, Schedule, is_stable, next_reading
+from tftm.sampling.sweep import State, run_sweeps
+from tftm.sampling.watcher import Watcher
+from tftm.team import ALONE, Team
+
+logger = logging.getLogger("tftm")
+
+_WORK_A_CALL = 50_000_000  # about half a second, so that Ctrl-C and the bar stay prompt
+
+
+@dataclass
+class Record:
+    """A chain's course so far, in plain values."""
+
+    alpha: Any
+    beta: float
+    first_sample: int | None
+    sweep: int = 0
+    n_kept: int = 0
+    curve: list[list[float]] = field(default_factory=list)  # (sweep, training perplexity)
+    word_log_likelihoods: list[float] = field(default_factory=list)  # of the kept samples
+    sweep_seconds: float = 0.0
+
+
+class Estimate(NamedTuple):
+    counts: TopicTerms
+    record: Record
+
+
+def lay_out(problem: Problem, team: Team = ALONE, like: Layout | None = None) -> Layout:
+    return (OpenLayout if problem.candidates is None else ListedLayout)(problem, team, like)
+
+
+class Chain:
+    """`seed` is any list of integers. `readings` off skips perplexity, for a fixed schedule."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        schedule: Schedule,
+        seed: list[int],
+        *,
+        learn_priors: bool = False,
+        likelihoods: bool = False,
+        readings: bool = True,
+        watcher: Watcher | None = None,
+        checkpoints: Checkpoints | None = None,
+    ) -> None:
+        self.layout, self.schedule = layout, schedule
+        self._learn_priors, self._likelihoods, self._readings = learn_priors, likelihoods, readings
+        self._watcher, self._checkpoints = watcher or Watcher(), checkpoints
+        self._key = tf.constant(
+            np.random.SeedSequence([*seed, layout.team.index]).generate_state(2)
+        )
+        self.record = Record(layout.problem.alpha, layout.problem.beta, schedule.first_sample)
+        self._sums: list[tf.Tensor] = []
+        self._presence: list[tf.Tensor] = []
+        saved = checkpoints.load() if checkpoints else None
+        if saved:
+            self._restore(saved)
+        else:
+            self.state = self._exchanged(layout.start(self._key), layout.fixed)
+            self._read(seconds=0.0)
+            self._keep_if_due()
+
+    def run(self) -> Estimate:
+        record, layout = self.record, self.layout
+        with self._watcher.bar(record.sweep, self.schedule.sweeps) as bar:
+            while record.n_kept < self.schedule.n_samples:
+                reading = next_reading(record.sweep)
+                n_sweeps = self._sweeps_until(reading)
+                seconds = self._advance(n_sweeps)
+                bar.update(n_sweeps)
+                if record.sweep in (reading, self.schedule.sweeps):
+                    self._read(seconds / n_sweeps)
+                self._keep_if_due()
+                if self._checkpoints:
+                    self._checkpoints.save_if_due(record.sweep, self._snapshot)
+        if self._checkpoints:
+            self._checkpoints.save_finished(record.sweep, self._snapshot)
+        counts = layout.topic_terms(tuple(self._sums), tuple(self._presence), record.n_kept)
+        self._watcher.finish(record.sweep, counts)
+        return Estimate(counts, record)
+
+    @property
+    def _next_sample(self) -> int | None:
+        first = self.record.first_sample
+        return None if first is None else first + self.record.n_kept * self.schedule.interval
+
+    def _sweeps_until(self, reading: int) -> int:
+        if self.layout.team.size > 1:
+            return 1
+        stop = reading if self._next_sample is None else min(reading, self._next_sample)
+        return min(stop - self.record.sweep, max(_WORK_A_CALL // max(self.layout.work, 1), 1))
+
+    def _advance(self, n_sweeps: int) -> float:
+        record, began = self.record, time.perf_counter()
+        priors = self.layout.priors(record.alpha, record.beta)
+        numbers = tf.constant([record.sweep + 1, record.sweep + 1 + n_sweeps])
+        swept = run_sweeps(self.layout.cells, self.state, priors, self._key, numbers)
+        self.state = self._exchanged(swept, self.state.by_term)
+        seconds = time.perf_counter() - began
+        record.sweep += n_sweeps
+        record.sweep_seconds += seconds
+        return seconds
+
+    def _exchanged(self, state: State, before: Any) -> State:
+        """Add the other workers' changes to the counts by term, which all held equal before."""
+        if self.layout.team.size == 1:
+            return state
+        shared = np.stack(before)
+        shared += self.layout.team.sum(np.stack(state.by_term) - shared)
+        totals = tf.constant(self.layout.topic_totals(shared))
+        return state._replace(by_term=tuple(map(tf.constant, shared)), by_topic=totals)
+
+    def _read(self, seconds: float) -> None:
+        record, layout, state = self.record, self.layout, self.state
+        if self._learn_priors and record.sweep >= 2 * CHECK_INTERVAL and not record.n_kept:
+            record.alpha = learning.learn_alpha(layout, state, record.alpha)
+            record.beta = learning.learn_beta(layout, state, record.beta)
+        if not self._readings:
+            return
+        figures = {"perplexity/training": layout.perplexity(state, record.alpha, record.beta)}
+        record.curve.append([record.sweep, figures["perplexity/training"]])
+        if seconds:
+            figures["speed/sweeps_per_second"] = 1 / seconds
+        self._watcher.record(
+            record.sweep,
+            figures,
+            lambda: layout.topic_terms(state.by_term),
+            record.alpha,
+            record.beta,
+        )
+        if record.first_sample is None and (
+            is_stable(record.curve) or record.sweep >= MOST_BURN_IN
+        ):
+            record.first_sample = record.sweep
+            if not is_stable(record.curve):
+                logger.warning("Perplexity was still falling after %d sweeps", record.sweep)
+
+    def _keep_if_due(self) -> None:
+        record, parts = self.record, self.state.by_term
+        if record.sweep != self._next_sample:
+            return
+        nothing = [0] * len(parts)
+        self._sums = [
+            total + tf.cast(part, tf.int64)
+            for total, part in zip(self._sums or nothing, parts, strict=True)
+        ]
+        self._presence = [
+            total + tf.cast(part > 0, tf.int32)
+            for total, part in zip(self._presence or nothing, parts, strict=True)
+        ]
+        record.n_kept += 1
+        if self._likelihoods:
+            likelihood = learning.word_log_likelihood(self.layout, self.state, record.beta)
+            record.word_log_likelihoods.append(likelihood)
+
+    def _snapshot(self) -> dict[str, Any]:
+        tensors = {"state": self.state._asdict(), "sums": self._sums, "presence": self._presence}
+        return {"record": asdict(self.record), **tf.nest.map_structure(np.asarray, tensors)}
+
+    def _restore(self, saved: dict[str, Any]) -> None:
+        def tensors(nested: Any) -> Any:
+            return tuple(map(tensors, nested)) if isinstance(nested, list) else tf.constant(nested)
+
+        self.record = Record(**saved["record"])
+        self.state = State(**{name: tensors(value) for name, value in saved["state"].items()})
+        self._sums, self._presence = list(tensors(saved["sums"])), list(tensors(saved["presence"]))
+        logger.warning("Resuming %s from sweep %d", self._watcher.name, self.record.sweep)

@@ -1,0 +1,171 @@
+"""A problem arranged as padded blocks and flat count tables, with the state that they start in."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+
+import numpy as np
+import tensorflow as tf
+from scipy import sparse
+
+from tftm.sampling.blocks import SPREAD, Dealt, deal, roomy, split_evenly
+from tftm.sampling.primitives import Priors
+from tftm.sampling.problem import Problem, TopicTerms
+from tftm.sampling.sweep import Blocks, Cell, State, log_masses, run_sweeps
+from tftm.team import Team
+
+_WORK_FOR_TWO_SHARDS = 50_000  # below this, waking a second core costs more than it saves
+_HEAVIEST_TOKEN = 2**28  # in fixed point; int64 totals then hold 2^35 such tokens
+
+
+class Layout(ABC):
+    """Term `v` lives in part `v % n_shards`. `like` lends its shapes, and so its compiled code."""
+
+    capacity: int  # the work of one block
+    width: int  # the length of the table of topic totals
+    # Set by `_index`:
+    fixed: list[np.ndarray]  # [part] counts by term of the tokens that never move
+    document_table_size: int
+
+    def __init__(self, problem: Problem, team: Team, like: "Layout | None" = None) -> None:
+        self.problem, self.team = problem, team
+        self.n_terms, self.n_topics = problem.counts.shape[1], problem.n_topics
+        self._floors = dict(like.sizes) if like else {}
+        self.sizes: dict[str, int] = {}
+        self.lengths = np.asarray(problem.counts.sum(1), np.int64)
+
+        self.dtype: np.dtype = np.dtype(np.int32)
+        self.unit = 1.0  # what a token of weight 1 adds to a count
+        self.term_weights = np.ones(self.n_terms, np.int8)
+        if problem.term_weights is not None:
+            self.dtype, self.unit = np.dtype(np.int64), _HEAVIEST_TOKEN / problem.term_weights.max()
+            scaled = np.rint(problem.term_weights * self.unit)
+            self.term_weights = np.maximum(scaled, 1).astype(np.int32)
+
+        self.costs = self._costs()
+        work = self.lengths * self.costs
+        self.work = int(team.sum(np.array(work.sum())) // team.size)
+        self.n_shards: int = like.n_shards if like else 1 + int(self.work >= _WORK_FOR_TWO_SHARDS)
+        self.shards = split_evenly(work, self.n_shards)
+        self.n_sampled = int(self.lengths[self.costs > 0].sum())
+        self._index()
+        self.cells = self._build_cells()
+
+    @abstractmethod
+    def _costs(self) -> np.ndarray:
+        """The work of one token of each document; 0 where there is nothing to draw."""
+
+    @abstractmethod
+    def _index(self) -> None:
+        """Give every count its place in the tables."""
+
+    @abstractmethod
+    def _empty_blocks(self, n_blocks: int, tokens: int, work: int) -> tuple[Blocks, type]:
+        """A cell's arrays, all padding, and the type that holds an assignment."""
+
+    @abstractmethod
+    def _fill(self, blocks: Blocks, first: int, dealt: Dealt, shard: int) -> None:
+        """Write dealt tokens into a cell's arrays, from block `first` on."""
+
+    @abstractmethod
+    def priors(self, alpha: float | np.ndarray, beta: float) -> tuple[Priors, ...]:
+        """For each shard."""
+
+    @abstractmethod
+    def _pairs(self, by_term: tuple[tf.Tensor, ...]) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        """The term, topic and place in the joined parts of each non-zero count, by term."""
+
+    @abstractmethod
+    def topic_totals(self, by_term: np.ndarray) -> np.ndarray:
+        """The counts by topic that go with [parts, size] counts by term."""
+
+    @abstractmethod
+    def document_topics(self, state: State) -> sparse.csr_array:
+        """[documents, topics] counts of the sampled tokens, in the units of the tables."""
+
+    @abstractmethod
+    def _alpha_sums(self, alpha: float | np.ndarray) -> np.ndarray:
+        """For each document, the sum of α over its candidates."""
+
+    def _fixed_log_likelihood(self, state: State, beta: float) -> tuple[float, int]:
+        """Σ log Φ over the tokens that have one candidate, and their number."""
+        return 0.0, 0
+
+    def start(self, key: tf.Tensor) -> State:
+        """Every token takes one of its candidates at random (the paper's step 2)."""
+        unplaced = tf.zeros(self.cells[0][0].blocks.weight.shape, self._assignment_type)
+        empty = State(
+            ((unplaced,) * self.n_shards,) * self.n_shards,
+            tuple(map(tf.constant, self.fixed)),
+            (tf.zeros(self.document_table_size, self.dtype),) * self.n_shards,
+            tf.constant(self.topic_totals(np.stack(self.fixed))),
+        )
+        # Priors that drown every count make the one kernel draw uniformly.
+        flood = 1e20 / self.unit
+        alpha = np.full_like(self.problem.alpha, flood, np.float64)
+        return run_sweeps(self.cells, empty, self.priors(alpha, flood), key, tf.constant([0, 1]))
+
+    def topic_terms(
+        self,
+        sums: tuple[tf.Tensor, ...],
+        presence: tuple[tf.Tensor, ...] | None = None,
+        n_samples: int = 1,
+    ) -> TopicTerms:
+        """SN from one state's `by_term`, or from their sums and how often each was non-zero."""
+        term, topic, place = self._pairs(sums)
+        count = tf.cast(tf.gather(tf.concat(sums, 0), place), tf.float64)
+        held = tf.gather(tf.concat(presence, 0), place) if presence else tf.ones_like(place)
+        frequency = tf.math.unsorted_segment_sum(tf.cast(held, tf.int32), term, self.n_terms)
+        return TopicTerms.of_pairs(
+            term, topic, count / (self.unit * n_samples), frequency / n_samples, self.n_topics
+        )
+
+    def perplexity(self, state: State, alpha: float | np.ndarray, beta: float) -> float:
+        """Eq. 5 on the training tokens, each counted once whatever its weight."""
+        masses = log_masses(self.cells, state, self.priors(alpha, beta)).numpy()
+        sampled = self.costs > 0
+        sizes = self.lengths
+        if self.problem.term_weights is not None:
+            sizes = self.problem.counts @ self.term_weights.astype(np.int64)
+        norms = (sizes + self._alpha_sums(alpha) * self.unit)[sampled]
+        fixed, n_fixed = self._fixed_log_likelihood(state, beta)
+        own = masses.sum(dtype=np.float64) - (self.lengths[sampled] * np.log(norms)).sum()
+        total, tokens = self.team.sum(np.array([own, self.n_sampled]))
+        return float(np.exp(-(total + fixed) / max(tokens + n_fixed, 1)))
+
+    def _size(self, name: str, needed: float, least: int) -> int:
+        self.sizes[name] = max(roomy(needed, least), self._floors.get(name, 0))
+        return self.sizes[name]
+
+    def _deal(self, shard: int, part: int) -> Iterator[Dealt]:
+        counts, rows = self.problem.counts, self.shards[shard]
+        return deal(counts, self.lengths, self.costs, rows, part, self.n_shards, self.capacity)
+
+    def _build_cells(self) -> tuple[tuple[Cell, ...], ...]:
+        # Dealing twice, first to measure, avoids holding every token in a second form.
+        sides, costs = range(self.n_shards), np.append(self.costs, 0)
+        most_blocks = most_tokens = most_work = 0
+        for shard, part in np.ndindex(self.n_shards, self.n_shards):
+            n_blocks = 0
+            for dealt in self._deal(shard, part):
+                n_blocks += len(dealt.document)
+                most_tokens = max(most_tokens, dealt.document.shape[1])
+                most_work = max(most_work, costs[dealt.document].sum(1).max())
+            most_blocks = max(most_blocks, n_blocks)
+        shape = (self._size("blocks", most_blocks, SPREAD), self._size("tokens", most_tokens, 64))
+
+        def build(shard: int, part: int) -> Cell:
+            blocks, self._assignment_type = self._empty_blocks(*shape, most_work)
+            first = 0
+            for dealt in self._deal(shard, part):
+                n_blocks, tokens = dealt.term.shape
+                weight = self.term_weights[dealt.term] * (dealt.document >= 0)
+                blocks.weight[first : first + n_blocks, :tokens] = weight
+                self._fill(blocks, first, dealt, shard)
+                first += n_blocks
+            return Cell(type(blocks)(*map(tf.constant, blocks)), tf.constant(first))
+
+        return tuple(tuple(build(shard, part) for part in sides) for shard in sides)
+
+
+def narrowest(largest: int) -> type:
+    return np.int16 if largest < 2**15 else np.int32

@@ -1,0 +1,52 @@
+"""Figures computed from a state's counts: likelihoods, and the priors that fit them best."""
+
+import numpy as np
+from scipy import sparse
+from scipy.special import digamma, gammaln
+
+from tftm.sampling.layout import Layout
+from tftm.sampling.sweep import State
+
+_ROUNDS = 10
+_SMALLEST_PRIOR = 1e-5
+
+
+def word_log_likelihood(layout: Layout, state: State, beta: float) -> float:
+    """log p(w | z), with Φ integrated out."""
+    counts, totals = _term_counts(layout, state)
+    beta_total = layout.n_terms * beta
+    by_term = (gammaln(counts + beta) - gammaln(beta)).sum()
+    return float(by_term - (gammaln(totals + beta_total) - gammaln(beta_total)).sum())
+
+
+def learn_alpha(layout: Layout, state: State, alpha: float | np.ndarray) -> np.ndarray:
+    """One α for each open topic, by Minka's fixed-point iteration."""
+    used = layout.document_topics(state).tocoo()
+    # How many documents give each topic each count: far fewer entries than documents.
+    tally = sparse.coo_array((np.ones(used.nnz), (used.col, used.data))).tocsr().tocoo()
+    topic, count = tally.coords
+    lengths, documents = np.unique(layout.lengths, return_counts=True)
+    alpha = np.broadcast_to(alpha, layout.n_topics).astype(np.float64)
+    for _ in range(_ROUNDS):
+        gains = tally.data * (digamma(count + alpha[topic]) - digamma(alpha[topic]))
+        spent = (documents * (digamma(lengths + alpha.sum()) - digamma(alpha.sum()))).sum()
+        sums = layout.team.sum(np.append(np.bincount(topic, gains, layout.n_topics), spent))
+        alpha = np.maximum(alpha * sums[:-1] / sums[-1], _SMALLEST_PRIOR)
+    return alpha
+
+
+def learn_beta(layout: Layout, state: State, beta: float) -> float:
+    """The symmetric β, by the same iteration."""
+    counts, totals = _term_counts(layout, state)
+    counts, pairs = np.unique(counts, return_counts=True)
+    for _ in range(_ROUNDS):
+        beta_total = layout.n_terms * beta
+        gains = (pairs * (digamma(counts + beta) - digamma(beta))).sum()
+        spent = layout.n_terms * (digamma(totals + beta_total) - digamma(beta_total)).sum()
+        beta = max(float(beta * gains / spent), _SMALLEST_PRIOR)
+    return beta
+
+
+def _term_counts(layout: Layout, state: State) -> tuple[np.ndarray, np.ndarray]:
+    counts = np.concatenate([part[part > 0] for part in map(np.asarray, state.by_term)])
+    return counts / layout.unit, state.by_topic.numpy()[: layout.n_topics] / layout.unit

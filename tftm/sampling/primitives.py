@@ -1,0 +1,107 @@
+"""Building blocks of the compiled sweep, in the forms that XLA runs fast on a CPU."""
+
+import math
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+from tensorflow.compiler.tf2xla.python import xla
+
+
+class Counts(NamedTuple):
+    """Flat integer tables: one part of the terms, one shard of the documents, and all topics."""
+
+    by_term: tf.Tensor
+    by_document: tf.Tensor
+    by_topic: tf.Tensor
+
+
+class Priors(NamedTuple):
+    """In the units of the counts."""
+
+    alpha: tf.Tensor
+    beta: tf.Tensor
+    beta_total: tf.Tensor  # Vβ; infinite for a topic that only fills out a table
+
+    def at(self, place: tf.Tensor) -> "Priors":
+        """The priors of some candidates, where they differ among candidates."""
+        return Priors(*(tf.gather(prior, place) if prior.shape.rank else prior for prior in self))
+
+
+def topic_scale(by_topic: tf.Tensor, priors: Priors) -> tf.Tensor:
+    return 1 / (tf.cast(by_topic, tf.float32) + priors.beta_total)
+
+
+def conditional(
+    by_term: tf.Tensor, by_document: tf.Tensor, scale: tf.Tensor, priors: Priors
+) -> tf.Tensor:
+    """Eq. 3, less the document's denominator, which is the same for every candidate."""
+    phi = (tf.cast(by_term, tf.float32) + priors.beta) * scale
+    return phi * (tf.cast(by_document, tf.float32) + priors.alpha)
+
+
+def conditional_without(own: tf.Tensor | int, gathered: Counts, priors: Priors) -> tf.Tensor:
+    """Eq. 3 from counts that still hold the token's own weight."""
+    by_term, by_document, by_topic = (count - own for count in gathered)
+    return conditional(by_term, by_document, topic_scale(by_topic, priors), priors)
+
+
+def gather_counts(counts: Counts, places: Counts) -> Counts:
+    # Gathers are scalar loops; keeping them apart lets the arithmetic after them vectorise.
+    return Counts(*(once(tf.gather(*pick)) for pick in zip(counts, places, strict=True)))
+
+
+def per_shape(jit_compile: bool = False) -> Callable[[Callable], Callable]:
+    """`tf.function` without its warning about retracing: one trace a shape is the plan here."""
+
+    def decorate(function: Callable) -> Callable:
+        traces = tf.function(function, jit_compile=jit_compile, autograph=False)
+
+        @wraps(function)
+        def call(*arguments: Any) -> Any:
+            return traces.get_concrete_function(*arguments)(*arguments)
+
+        return call
+
+    return decorate
+
+
+def once(value: tf.Tensor) -> tf.Tensor:
+    """Compute a value once: XLA's fusion would repeat it inside each consumer.
+
+    This is the package's only use of an API that TensorFlow does not publish.
+    """
+    return xla.optimization_barrier(value)[0]
+
+
+def mix(bits: tf.Tensor, salt: tf.Tensor | int = 0) -> tf.Tensor:
+    """A 32-bit hash (Wellons' lowbias32), about 20 times as fast here as Philox."""
+    bits = (bits ^ tf.bitwise.right_shift(bits, 16)) * tf.constant(0x7FEB352D, tf.uint32)
+    bits ^= salt
+    bits = (bits ^ tf.bitwise.right_shift(bits, 15)) * tf.constant(0x846CA68B, tf.uint32)
+    return bits ^ tf.bitwise.right_shift(bits, 16)
+
+
+def fork(key: tf.Tensor, number: tf.Tensor | int) -> tf.Tensor:
+    """A new key (two uint32) for each number."""
+    return mix(mix(key + tf.cast(number, tf.uint32)), key[::-1])
+
+
+def uniforms(size: int, key: tf.Tensor) -> tf.Tensor:
+    """Strictly between 0 and 1."""
+    bits = mix(tf.cast(tf.range(size), tf.uint32) + key[0], key[1])
+    return (
+        tf.cast(tf.cast(tf.bitwise.right_shift(bits, 9), tf.int32), tf.float32) + 0.5
+    ) * 2.0**-23
+
+
+def exponentials(size: int, key: tf.Tensor) -> tf.Tensor:
+    """-log(uniform), by a series that is exact to float32, since XLA does not vectorise `log`."""
+    bits = tf.bitcast(uniforms(size, key), tf.int32)
+    exponent = tf.bitwise.right_shift(bits - 0x3F3504F3, 23)  # leaves a mantissa in [√½, √2)
+    mantissa = tf.bitcast(bits - tf.bitwise.left_shift(exponent, 23), tf.float32)
+    ratio = (1 - mantissa) / (1 + mantissa)
+    square = ratio * ratio
+    series = 2 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7)))
+    return ratio * series - tf.cast(exponent, tf.float32) * math.log(2)
