@@ -1,0 +1,1 @@
+"""From counts to scores, in tf ops: Φ, TF-ITF, cosine ranking and inference for new texts."""

@@ -1,0 +1,56 @@
+"""A batch of texts in the graph: as tokens, and as bags of terms."""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+
+class Tokens(NamedTuple):
+    term: tf.Tensor  # [tokens] int32 in reading order; -1 for an unknown word
+    document: tf.Tensor  # [tokens] int32, ascending
+    n_documents: tf.Tensor
+
+    @classmethod
+    def of_offsets(cls, terms: tf.Tensor, offsets: tf.Tensor) -> "Tokens":
+        offsets = tf.cast(offsets, tf.int32)
+        document = tf.searchsorted(offsets[1:], tf.range(tf.size(terms)), side="right")
+        return cls(tf.convert_to_tensor(terms, tf.int32), document, tf.size(offsets) - 1)
+
+
+class Bags(NamedTuple):
+    """A sparse [documents, terms] matrix. A document's entries are in order of first use, so that
+    sums over them come out the same in any batch."""
+
+    document: tf.Tensor  # [entries] int32, ascending
+    term: tf.Tensor  # [entries] int32
+    value: tf.Tensor  # [entries] float32; counts, until a scorer replaces them
+    n_documents: tf.Tensor
+    token: tf.Tensor  # [kept tokens] places in the batch's tokens
+    entry: tf.Tensor  # [kept tokens] each one's entry
+
+    @classmethod
+    def of_tokens(cls, tokens: Tokens, n_terms: int) -> "Bags":
+        """Counts of the terms whose id is below `n_terms`."""
+        kept = tf.where((tokens.term >= 0) & (tokens.term < n_terms))[:, 0]
+        term, document = (tf.cast(tf.gather(column, kept), tf.int64) for column in tokens[:2])
+        keys, entry, count = tf.unique_with_counts(tf.bitwise.left_shift(document, 32) + term)
+        document = tf.cast(tf.bitwise.right_shift(keys, 32), tf.int32)
+        value = tf.cast(count, tf.float32)
+        return cls(document, tf.cast(keys, tf.int32), value, tokens.n_documents, kept, entry)
+
+    def sums(self, values: tf.Tensor) -> tf.Tensor:
+        """Add up [entries, ...] values within each document."""
+        sums = tf.math.segment_sum(values, self.document)
+        missing = [[0, self.n_documents - tf.shape(sums)[0]]]
+        return tf.pad(sums, missing + [[0, 0]] * (values.shape.rank - 1))
+
+    def times(self, rows: tf.Tensor, row_of_entry: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
+        """For each document, the sum over its entries of value × that entry's row."""
+        places = tf.cast(tf.stack([self.document, row_of_entry], 1), tf.int64)
+        shape = tf.cast(tf.stack([self.n_documents, tf.shape(rows)[0]]), tf.int64)
+        return tf.sparse.sparse_dense_matmul(tf.SparseTensor(places, values, shape), rows)
+
+    def to_tokens(self, values: tf.Tensor, tokens: Tokens) -> tf.Tensor:
+        """[entries, k] values as [tokens, k]: each token gets its entry's, or 0 if not kept."""
+        shape = tf.cast(tf.stack([tf.size(tokens.term), tf.shape(values)[1]]), tf.int64)
+        return tf.scatter_nd(self.token[:, None], tf.gather(values, self.entry), shape)

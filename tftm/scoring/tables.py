@@ -1,0 +1,65 @@
+"""A sparse [terms, columns] table, arranged for fast products with bags of terms."""
+
+import tensorflow as tf
+from scipy import sparse
+
+from tftm.scoring.bags import Bags
+
+_ALL_DENSE_BELOW = 4_000_000  # entries
+# Adding a dense row costs about as much as scattering one entry in this many.
+_DENSE_ABOVE_FILL = 16
+
+
+class TermTable:
+    """Well-filled terms get a dense row. The others keep their entries, so memory stays within
+    a constant of the number of entries."""
+
+    def __init__(
+        self, term: tf.Tensor, column: tf.Tensor, value: tf.Tensor, n_terms: int, n_columns: int
+    ) -> None:
+        """The entries must be in order of term."""
+        self.n_terms, self.n_columns = n_terms, n_columns
+        self._all_dense = n_terms * n_columns <= _ALL_DENSE_BELOW
+        lengths = tf.math.bincount(term, minlength=n_terms, maxlength=n_terms)
+        is_dense = (lengths * _DENSE_ABOVE_FILL >= n_columns) | self._all_dense
+        ones = tf.cast(is_dense, tf.int32)
+        self._row = tf.cumsum(ones) * ones  # row 0 is all zeros
+        row = tf.gather(self._row, term)
+        places = tf.stack([row, column], 1)
+        shape = [tf.reduce_sum(ones) + 1, n_columns]
+        self._dense = tf.scatter_nd(places, tf.where(row > 0, value, 0.0), shape)
+        self._starts = tf.pad(tf.cumsum(lengths * (1 - ones)), [[1, 0]])
+        self._column, self._value = column[row == 0], value[row == 0]
+
+    @classmethod
+    def of_matrix(cls, matrix: sparse.sparray) -> "TermTable":
+        entries = sparse.csr_array(matrix).tocoo()
+        term, column = (tf.constant(part.astype("int32")) for part in entries.coords)
+        return cls(term, column, tf.constant(entries.data.astype("float32")), *matrix.shape)
+
+    def product(self, bags: Bags) -> tf.Tensor:
+        """[documents, columns]"""
+        result = bags.times(self._dense, tf.gather(self._row, bags.term), bags.value)
+        return self._add_sparse(result, bags.term, bags.document, bags.value)
+
+    def rows(self, terms: tf.Tensor) -> tf.Tensor:
+        """[len(terms), columns]"""
+        result = tf.gather(self._dense, tf.gather(self._row, terms))
+        return self._add_sparse(
+            result, terms, tf.range(tf.size(terms)), tf.ones_like(terms, "float32")
+        )
+
+    def entries(self, bags: Bags, columns: tf.Tensor) -> tf.Tensor:
+        """[entries, k]: each entry's term in its document's own [documents, k] columns."""
+        return tf.gather(self.rows(bags.term), tf.gather(columns, bags.document), batch_dims=1)
+
+    def _add_sparse(
+        self, result: tf.Tensor, terms: tf.Tensor, targets: tf.Tensor, factors: tf.Tensor
+    ) -> tf.Tensor:
+        if self._all_dense:
+            return result
+        spans = tf.ragged.range(tf.gather(self._starts, terms), tf.gather(self._starts, terms + 1))
+        stored, owner = spans.values, spans.value_rowids()
+        places = tf.stack([tf.gather(targets, owner), tf.gather(self._column, stored)], 1)
+        values = tf.gather(self._value, stored) * tf.gather(factors, owner)
+        return tf.tensor_scatter_nd_add(result, places, values)
