@@ -1,0 +1,1 @@
+"""The estimators: thin compositions of text, sampling and scoring."""

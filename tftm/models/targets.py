@@ -1,0 +1,124 @@
+"""Labels in the forms that users give them, and back again."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from tftm.corpus.labels import merge_spellings
+from tftm.errors import UserError
+from tftm.text.documents import is_missing
+
+_COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
+
+
+class Targets(NamedTuple):
+    form: str  # "lists", "names", "matrix" or "sparse"
+    lists: list[Any]  # for each text, its labels, or None if it is not labelled yet
+    columns: list[Any]  # a matrix's labels, used or not
+
+    @property
+    def labelled(self) -> np.ndarray:
+        return np.flatnonzero([labels is not None for labels in self.lists])
+
+    def used(self) -> set[Any]:
+        return set(chain.from_iterable(filter(None, self.lists)))
+
+    def matrix(self, classes: Sequence[Any]) -> sparse.csr_array:
+        """0/1 [labelled texts, classes]"""
+        column = {label: number for number, label in enumerate(classes)}
+        rows = [labels for labels in self.lists if labels is not None]
+        indices = np.fromiter(map(column.__getitem__, chain.from_iterable(rows)), np.int32)
+        starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
+        ones = np.ones(len(indices), np.int32)
+        return sparse.csr_array((ones, indices, starts), (len(rows), len(classes))).sorted_indices()
+
+
+def read_targets(given: Any, n_texts: int, known: Sequence[Any] = ()) -> Targets:
+    """`known` are a fitted model's labels, which settle spellings and name a matrix's columns."""
+    if isinstance(given, str | bytes | Mapping) or not isinstance(given, Iterable):
+        raise UserError("labels must be given: a list for each text, a name each, or a 0/1 matrix")
+    if not hasattr(given, "ndim"):
+        given = list(given)
+        given = np.array(given) if _looks_like_matrix(given) else given
+    if getattr(given, "ndim", 1) == 2 and (sparse.issparse(given) or _is_numeric_table(given)):
+        targets = _read_matrix(given, known)
+    else:
+        if getattr(given, "ndim", 1) == 2:
+            table = np.asarray(given, object)
+            given = table[:, 0] if table.shape[1] == 1 else table
+        entries = list(given)
+        form = "lists" if any(isinstance(entry, _COLLECTIONS) for entry in entries) else "names"
+        targets = Targets(form, merge_spellings(map(_as_list, entries), known), [])
+    if len(targets.lists) != n_texts:
+        raise UserError(f"there are {n_texts:,} texts, but labels for {len(targets.lists):,}")
+    return targets
+
+
+def sorted_labels(labels: Iterable[Any]) -> list[Any]:
+    try:
+        return sorted(labels)
+    except TypeError as error:
+        raise UserError("labels must be all strings or all numbers") from error
+
+
+def in_form(form: str, chosen: sparse.csr_array, classes: np.ndarray) -> Any:
+    """Suggestions, whose rows hold the best label first, in the form that the labels had."""
+    if form in ("matrix", "sparse"):
+        return chosen.toarray() if form == "matrix" else chosen.sorted_indices()
+    names = classes[chosen.indices]
+    if form == "lists":
+        listed = names.tolist()
+        return [listed[start:stop] for start, stop in pairwise(chosen.indptr.tolist())]
+    answered = np.diff(chosen.indptr) > 0
+    if answered.all():
+        return names[chosen.indptr[:-1]]
+    # A blank of the labels' own type, so that scikit-learn's metrics still take the array.
+    blank = "" if isinstance(classes[0], str) else min(-1, classes.astype(np.int64).min() - 1)
+    return np.append(names, np.array(blank))[np.where(answered, chosen.indptr[:-1], -1)]
+
+
+def _as_list(entry: Any) -> list[Any] | None:
+    given = list(entry) if isinstance(entry, _COLLECTIONS) else [entry]
+    labels = [label.item() if isinstance(label, np.generic) else label for label in given]
+    labels = [label for label in labels if not is_missing(label)]
+    if not all(isinstance(label, str | int | float) for label in labels):
+        raise UserError(f"a label must be a string or a number, not {labels!r:.60}")
+    return labels if labels or not given else None
+
+
+def _looks_like_matrix(rows: list[Any]) -> bool:
+    if not all(isinstance(row, list | tuple | np.ndarray) for row in rows):
+        return False
+    widths = set(map(len, rows))
+    return len(widths) == 1 and widths.pop() > 1 and all(v in (0, 1) for row in rows for v in row)
+
+
+def _is_numeric_table(table: Any) -> bool:
+    cells = np.asarray(table)
+    if cells.dtype.hasobject:
+        return cells.shape[1] > 1 and not any(isinstance(cell, str) for cell in cells.flat)
+    return cells.shape[1] > 1 and cells.dtype.kind in "biuf"
+
+
+def _read_matrix(given: Any, known: Sequence[Any]) -> Targets:
+    columns = list(getattr(given, "columns", known if len(known) else range(given.shape[1])))
+    if len(columns) != given.shape[1] or len(set(columns)) != len(columns):
+        raise UserError(f"the label matrix needs one column for each of {len(set(columns))} labels")
+    form, blank = "sparse", np.zeros(given.shape[0], bool)
+    if not sparse.issparse(given):
+        form, cells = "matrix", np.asarray(given)
+        missing = np.vectorize(is_missing)(cells) if cells.dtype.hasobject else np.isnan(cells)
+        blank, given = missing.all(1), np.where(missing, 0, cells).astype(np.float32)
+    rows = sparse.csr_array(given, copy=True)
+    rows.sum_duplicates()
+    rows.eliminate_zeros()
+    if (rows.data != 1).any():
+        raise UserError("a label matrix must hold only 0 and 1")
+    names = [columns[column] for column in rows.indices.tolist()]
+    spans = zip(blank, pairwise(rows.indptr.tolist()), strict=True)
+    return Targets(
+        form, [None if gap else names[start:stop] for gap, (start, stop) in spans], columns
+    )
