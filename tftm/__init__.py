@@ -11,6 +11,7 @@ _HOMES = {
     "LabeledLDA": "tftm.models.labeled",
     "DependencyLDA": "tftm.models.dependency",
     "LDA": "tftm.models.lda",
+    "CFSLDA": "tftm.models.cfs",
     "load": "tftm.models.loading",
     "read_corpus": "tftm.corpus",
     "ReadOptions": "tftm.corpus",

@@ -155,6 +155,25 @@ class LDASettings(ModelSettings):
     )
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
+class CFSSettings(LDASettings):
+    nouns_only: bool = _setting(True, "bool", "Keep only nouns, by NLTK's English tagger.")
+    topic_counts: Sequence[int] | None = _setting(
+        None, "ints", "The numbers of topics to try. By default, from 2 until more stop helping.",
+        low=1, high=4096,
+    )  # fmt: skip
+    criterion: str = _setting(
+        "perplexity", "str",
+        "What picks the number of topics: held-out perplexity, or the harmonic-mean likelihood.",
+        choices=("perplexity", "harmonic-mean"),
+    )  # fmt: skip
+
+    def check(self) -> None:
+        super().check()
+        if self.n_topics is not None and self.topic_counts is not None:
+            raise UserError("give n_topics or topic_counts, not both")
+
+
 def _unmet(value: Any, rule: Mapping[str, Any]) -> str | None:
     """What the value should have been, if it is not."""
     kind, low, high = rule["kind"], rule.get("low", 0), rule.get("high", 10**9)
