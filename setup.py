@@ -17,7 +17,7 @@ setup(
     package_data={"": ["*.csv", "*.md", "*.txt", "*.html", "*.css", "*.js", "py.typed"]},
     install_requires=(here / "requirements.txt").read_text().splitlines(),
     extras_require={
-        "dev": ["pytest", "hypothesis", "pandas", "playwright", "ruff", "mypy"],
+        "dev": ["pytest", "hypothesis", "pandas", "openpyxl", "playwright", "ruff", "mypy"],
         "peers": ["tomotopy", "gensim"],
     },
     entry_points={"console_scripts": ["tftm = tftm.cli.main:main"]},

@@ -1,7 +1,7 @@
 """What every scorer provides, and the one graph that turns its scores into suggestions."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +30,7 @@ class Scorer(ABC):
     choice: Choice
     reads_minor_terms = False  # whether stop words, numbers and signs alone give a ranking
     floats_a_token = 16  # scratch memory, from which batches are sized
+    lookup_tables: Sequence[Any] = ()  # any tf.lookup tables in use, for export
 
     @abstractmethod
     def scores(self, tokens: Tokens) -> tf.Tensor:

@@ -1,0 +1,35 @@
+import os
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import tftm
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def sample():
+    return tftm.read_corpus("sample")
+
+
+@pytest.fixture(scope="session")
+def shared_corpus():
+    """Reads (texts, labels) from the folder of corpora that TFTM_CORPORA names, or skips."""
+
+    def read(name, split="train"):
+        path = Path(os.environ.get("TFTM_CORPORA", "corpora"), name, f"{split}.jsonl.gz")
+        if not path.exists():
+            pytest.skip(f"set TFTM_CORPORA to a folder that holds {name}")
+        with gzip.open(path) as lines:
+            rows = [json.loads(line) for line in lines]
+        return [row["text"] for row in rows], [row["labels"] for row in rows]
+
+    return read
