@@ -13,6 +13,9 @@ _HOMES = {
     "LDA": "tftm.models.lda",
     "CFSLDA": "tftm.models.cfs",
     "load": "tftm.models.loading",
+    "evaluate": "tftm.evaluation.assess",
+    "cross_validate": "tftm.evaluation.assess",
+    "summarize": "tftm.evaluation.summarize",
     "read_corpus": "tftm.corpus",
     "ReadOptions": "tftm.corpus",
 }

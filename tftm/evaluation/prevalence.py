@@ -118,8 +118,8 @@ def estimate_counts(
         labelled, labelled_groups = sparse.csr_array((0, len(weak))), np.zeros(0, dtype=int)
     group_count = 1 + max(np.max(groups, initial=-1), np.max(labelled_groups, initial=-1))
     known_labels = labelled[:, : len(weak)].astype(bool)
-    counted = _group_sums(known_labels, labelled_groups, group_count).astype(np.int64)
-    sums = _group_sums(probabilities, groups, group_count)
+    counted = group_sums(known_labels, labelled_groups, group_count).astype(np.int64)
+    sums = group_sums(probabilities, groups, group_count)
     sizes = np.bincount(groups, minlength=group_count)[:, None].astype(np.float64)
 
     # A weak label's separation may be 0. Its figures are discarded, so any divisor will do.
@@ -187,7 +187,7 @@ def _spill(
     return {"spill_sources": sources, "spill": spill, "own_spill": own_spill}
 
 
-def _group_sums(table: sparse.csr_array, groups: np.ndarray, group_count: int) -> np.ndarray:
+def group_sums(table: sparse.csr_array, groups: np.ndarray, group_count: int) -> np.ndarray:
     rows = np.arange(len(groups))
     members = sparse.csr_array((np.ones(len(rows)), (groups, rows)), (group_count, len(rows)))
     return (members @ table).toarray()
