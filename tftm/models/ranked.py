@@ -2,6 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
+from tftm.ranking.fitting import Job, fit
+from tftm.ranking.scorer import Ranker, RankerScorer
+from tftm.ranking.signals import Topics
+from tftm.sampling.problem import TopicTerms
 from tftm.scoring.scorer import Ranked, Scorer
 
 if TYPE_CHECKING:
@@ -10,15 +14,25 @@ if TYPE_CHECKING:
 
 
 def fit_ranker(model: "LabeledLDA", training: "Training") -> tuple[dict[str, Any], Ranked, int]:
-    """What the model file stores, each training text's out-of-fold ranking, and the fold count.
-
-    `model._by_label(model._counts)` are the full fit's counts, `training.refit` gives a fold's,
-    and `model._cosine_scorer(counts)` the configured Φ′ cosine for either. `model.vocabulary_`
-    has `terms`, `n_topical` and `document_counts`.
-    """
-    raise NotImplementedError
+    """What the model file stores, each training text's out-of-fold ranking, and the fold count."""
+    job = Job(
+        documents=training.documents,
+        vocabulary=model.vocabulary_,
+        truth=training.truth,
+        groups=training.groups,
+        seed=training.run.seed,
+        topics_of=lambda rows, name: _topics(model, training.refit(rows, name)),
+        remember=training.run.remember,
+    )
+    ranker, out_of_fold, n_folds = fit(job)
+    return ranker.to_state(), out_of_fold, n_folds
 
 
 def build_ranker(model: "LabeledLDA") -> Scorer:
     """From `model.scorer_`, which `fit_ranker` returned. Its scores are probabilities."""
-    raise NotImplementedError
+    topics = _topics(model, model._by_label(model._counts))
+    return RankerScorer(Ranker.of_state(model.scorer_), topics)
+
+
+def _topics(model: "LabeledLDA", by_label: TopicTerms) -> Topics:
+    return Topics(by_label, model._cosine_scorer(by_label))
