@@ -16,6 +16,8 @@ _HOMES = {
     "evaluate": "tftm.evaluation.assess",
     "cross_validate": "tftm.evaluation.assess",
     "summarize": "tftm.evaluation.summarize",
+    "Report": "tftm.report",
+    "write_report": "tftm.report",
     "read_corpus": "tftm.corpus",
     "ReadOptions": "tftm.corpus",
 }

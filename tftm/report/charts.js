@@ -1,0 +1,90 @@
+// Bars, gauges and the perplexity curve.
+
+function span(kind, from, to, most) {
+  const share = (value) => `${(100 * value) / (most || 1)}%`;
+  return make(`i.${kind}`, { style: { left: share(from), width: share(to - from) } });
+}
+
+function bar(name, spans, ...amount) {
+  return make("li", name, make("span.track", spans), make("span.amount", amount));
+}
+
+function gauge(share, name, meaning) {
+  const value = make("b", share === null ? "–" : percent(share));
+  return make("div.gauge", value, name, make("span.track", span("solid", 0, share ?? 0, 1)), make("p", meaning));
+}
+
+// Each row is {name, counted, estimate, low, high}; a null estimate is one too weak to make.
+function countBars(rows, render) {
+  const isRange = (row) => row.estimate !== null && row.high > row.low;
+  const most = rows.reduce((top, row) => Math.max(top, row.estimate === null ? row.counted : row.high), 0);
+  const line = (row) => {
+    const spans = [
+      span("estimated", 0, row.estimate ?? 0, most),
+      span("solid", 0, row.counted, most),
+      isRange(row) && span("range", row.low, row.high, most),
+    ];
+    const amount =
+      row.estimate === null
+        ? [row.counted > 0 && `${whole(row.counted)}+ `, make("small", "no estimate")]
+        : [whole(row.estimate), isRange(row) && make("small", ` (${whole(row.low)}–${whole(row.high)})`)];
+    return bar(render(row.name), spans, amount);
+  };
+  const key = (kind, meaning) => make("span", make(`i.${kind}`), meaning);
+  return [
+    rows.some(isRange) &&
+      make("div.legend",
+        rows.some((row) => row.counted) && key("solid", "Labelled by people"),
+        key("estimated", "Estimated"),
+        key("range", "Likely range (90%)")),
+    inPortions(make("ol.bars"), rows, 12, line),
+    rows.some((row) => row.estimate === null) &&
+      footnote("“No estimate”: the model does not know the label well enough to count it in unlabelled texts."),
+  ];
+}
+
+// A box that is drawn once its width is known, and again when that changes.
+function fitted(selector, redraw) {
+  const box = make(selector);
+  let width = 0;
+  const observer = new ResizeObserver(() => requestAnimationFrame(() => {
+    if (!box.isConnected) observer.disconnect();
+    else if (box.clientWidth !== width) redraw(box, (width = box.clientWidth));
+  }));
+  observer.observe(box);
+  return box;
+}
+
+function ticks(low, high, count) {
+  const rough = (high - low || 1) / count;
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = Math.max(1, power * [1, 2, 5, 10].find((factor) => factor * power >= rough));
+  const first = Math.floor(low / step);
+  const length = Math.max(2, Math.ceil(high / step) - first + 1);
+  return Array.from({ length }, (_, place) => (first + place) * step);
+}
+
+function curveChart(points) {
+  const values = points.map(([, value]) => value);
+  const [lastSweep, lastValue] = points.at(-1);
+  const levels = ticks(Math.min(...values), Math.max(...values), 4);
+  const [height, left, top, bottom] = [220, 48, 10, 178];
+  const y = (value) => bottom - ((bottom - top) * (value - levels[0])) / (levels.at(-1) - levels[0]);
+  const summary = `Perplexity went from ${whole(values[0])} to ${whole(lastValue)}`;
+  return fitted("div.curve", (box, width) => {
+    const x = (sweep) => left + ((width - left - 14) * sweep) / (lastSweep || 1);
+    const text = (x, y, anchor, words) => draw("text", { x, y, "text-anchor": anchor }, words);
+    box.replaceChildren(
+      draw("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": summary },
+        levels.map((level) => [
+          draw("line", { x1: left, x2: width, y1: y(level), y2: y(level) }),
+          text(left - 8, y(level) + 4, "end", whole(level)),
+        ]),
+        ticks(0, lastSweep, 5)
+          .filter((sweep) => sweep <= lastSweep)
+          .map((sweep) => text(x(sweep), bottom + 18, "middle", whole(sweep))),
+        text((left + width) / 2, height - 4, "middle", "Passes over the texts (sweeps)"),
+        draw("polyline", { points: points.map(([sweep, value]) => [x(sweep), y(value)]).join(" ") }),
+        draw("circle", { cx: x(lastSweep), cy: y(lastValue), r: 3.5 })));
+  });
+}

@@ -1,0 +1,83 @@
+"""Which labels or topics use similar words, and where they lie on a map."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import squareform
+from scipy.stats import rankdata
+from sklearn.manifold import TSNE
+from sklearn.preprocessing import normalize
+
+from tftm.report.terms import tfitf_form
+
+_TERMS = 100
+_MOST_PLACES, _MOST_FAMILIES = 100, 8
+_SIMILAR, _CANDIDATES, _LEAST_COSINE = 6, 1000, 0.1
+_ROWS_A_BATCH = 1000
+
+
+def item_vectors(model: Any, topics: list[list[int]], min_documents: int) -> sparse.csr_array:
+    """Unit rows [items, terms], from the heaviest terms of each item's `topics`."""
+    table = model.top_term_table(
+        _TERMS, term_weighting=tfitf_form(model), min_documents=min_documents
+    )
+    item_of_topic = np.repeat(np.arange(len(topics)), list(map(len, topics)))
+    topic, place = np.nonzero(table.terms >= 0)
+    # The root keeps one heavy word from deciding everything.
+    weights = np.sqrt(table.weights[topic, place], dtype=np.float64)
+    entries = (weights, (item_of_topic[topic], table.terms[topic, place]))
+    return normalize(sparse.csr_array(entries, (len(topics), model.vocabulary_.n_topical)))
+
+
+def similar(vectors: sparse.csr_array, commonest: np.ndarray) -> list[list[int]]:
+    """For each item, the most alike among the commonest ones, best first."""
+    candidates = commonest[:_CANDIDATES]
+    columns, found = vectors[candidates].T.tocsr(), []
+    for start in range(0, vectors.shape[0], _ROWS_A_BATCH):
+        cosines = (vectors[start : start + _ROWS_A_BATCH] @ columns).toarray()
+        cosines[start + np.arange(len(cosines))[:, None] == candidates] = 0
+        for row in cosines:
+            near = np.flatnonzero(row >= _LEAST_COSINE)
+            found.append(
+                candidates[near[np.argsort(-row[near], kind="stable")[:_SIMILAR]]].tolist()
+            )
+    return found
+
+
+def places(vectors: sparse.csr_array, commonest: np.ndarray) -> list[list[Any]]:
+    """[item, x, y, family, nearest item or None] for the commonest items; x and y span 0 to 1."""
+    shown = commonest[:_MOST_PLACES]
+    if len(shown) < 2:
+        return []
+    cosines = (vectors[shown] @ vectors[shown].T).toarray()
+    np.fill_diagonal(cosines, 0)
+    distances = np.sqrt(np.clip(1 - cosines, 1e-6, 1))
+    np.fill_diagonal(distances, 0)
+    tree = hierarchy.ward(squareform(distances, checks=False))
+    families = hierarchy.fcluster(tree, np.clip(len(shown) // 3, 1, _MOST_FAMILIES), "maxclust")
+    colours = {family: colour for colour, family in enumerate(dict.fromkeys(families))}
+    points = _embed(distances).round(3).tolist()
+    return [
+        [
+            item,
+            *point,
+            colours[family],
+            int(shown[row.argmax()]) if row.max() >= _LEAST_COSINE else None,
+        ]
+        for item, point, family, row in zip(shown.tolist(), points, families, cosines, strict=True)
+    ]
+
+
+def _embed(distances: np.ndarray) -> np.ndarray:
+    size = len(distances)
+    points = TSNE(
+        perplexity=min(12, max(size / 3, 1)), metric="precomputed", method="exact",
+        init="random", random_state=0, learning_rate=10, early_exaggeration=4, max_iter=600,
+    ).fit_transform(distances).astype(np.float64)  # fmt: skip
+    points -= points.mean(0)
+    points = points @ np.linalg.svd(points, full_matrices=False)[2].T  # the long way lies across
+    # Partly evened out, since names need room and an outlier would squeeze the rest together.
+    spread = (points - points.min(0)) / np.maximum(np.ptp(points, axis=0), 1e-9)
+    return (spread + (rankdata(points, axis=0) - 1) / (size - 1)) / 2

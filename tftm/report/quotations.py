@@ -1,0 +1,188 @@
+"""Typical texts and likely labelling mistakes, cut down to the passage with the evidence."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from tftm.evaluation.assess import Answers
+from tftm.models.scorers import likely_labels
+from tftm.models.suggestions import WordEvidence, chosen_matrix
+from tftm.report.measures import Given
+from tftm.scoring.scorer import Ranked
+
+PASSAGE = 320  # characters
+_WORDS, _LEAST_WEIGHT = 8, 0.15  # the latter as a share of the heaviest word's
+_NAMES = 8  # under a quotation
+_SURE, _UNLIKELY = 0.7, 0.1
+# A model that seldom gets a label right is no judge of people's use of it.
+_TRUSTED_TEXTS, _TRUSTED_SHARE = 5, 0.5
+
+
+class Pick(NamedTuple):
+    label: int
+    kind: str  # "typical", "missing" or "doubtful"
+    row: int
+    suggested: list[int] | None = None
+
+
+def quote(
+    model: Any,
+    texts: Any,
+    given: Given,
+    answers: Answers | None,
+    figures: list[dict[str, Any]],
+    ids: list[Any] | None,
+    most: int,
+) -> dict[tuple[int, str], list[dict[str, Any]]]:
+    """Up to `most` different texts for each label and kind."""
+    candidates = _judged(answers, figures) if answers else _unjudged(model, texts)
+    picks: list[Pick] = []
+    doubted = set()
+    for kind, scores, rows, chosen in candidates:
+        for label, places in _best_first(scores):
+            taken = set()
+            for place in places:
+                row = int(rows[place])
+                key = texts[row] if isinstance(texts[row], str) else " ".join(texts[row])
+                if key.strip() and key not in taken and (label, row) not in doubted:
+                    taken.add(key)
+                    suggested = None if chosen is None else _labels_of(chosen, place)
+                    picks.append(Pick(label, kind, row, suggested))
+                    if kind == "doubtful":
+                        doubted.add((label, row))
+                if len(taken) == most:
+                    break
+
+    names = getattr(model, "label_names_", model.topic_names_)
+    shown = dict(zip(model.classes_.tolist(), names, strict=True))
+    quoted = defaultdict(list)
+    for pick, words in zip(picks, _evidence(model, texts, picks), strict=True):
+        entry: dict[str, Any] = {
+            "id": str(pick.row + 1 if ids is None else ids[pick.row]),
+            "pieces": passage(texts[pick.row], [] if pick.kind == "doubtful" else words),
+        }
+        if (labels := given[pick.row]) is not None:
+            entry["given"] = _first([str(shown.get(label, label)) for label in labels])
+        if pick.suggested is not None:
+            entry["suggested"] = _first([names[label] for label in pick.suggested])
+        quoted[pick.label, pick.kind].append(entry)
+    return quoted
+
+
+def passage(text: str | Sequence[str], words: list[WordEvidence]) -> list[str]:
+    """The stretch with the most evidence, as plain and highlighted pieces in turn.
+
+    Cutting here spares the page from spans, which count code points where it counts UTF-16 units.
+    """
+    marks = sorted(
+        (*span, word.weight / len(word.spans))
+        for word in words
+        if word.weight >= _LEAST_WEIGHT * words[0].weight
+        for span in word.spans
+    )
+    if not isinstance(text, str):
+        starts = np.cumsum([0, *(len(token) + 1 for token in text)]).tolist()
+        marks = [(starts[first], starts[last] - 1, weight) for first, last, weight in marks]
+        text = " ".join(text)
+    start, stop = _stretch(text, marks)
+    pieces, at = [], start
+    for first, last, _ in marks:
+        first = max(first, at)  # Pairs of Chinese or Japanese characters overlap.
+        if first < last <= stop:
+            if pieces and first == at:
+                pieces[-1] += text[first:last]
+            else:
+                pieces += [text[at:first], text[first:last]]
+            at = last
+    pieces.append(text[at:stop] + (" …" if stop < len(text) else ""))
+    pieces[0] = ("… " if start else "") + pieces[0]
+    return pieces
+
+
+def _stretch(text: str, marks: list[tuple[int, int, float]]) -> tuple[int, int]:
+    margin, start = PASSAGE // 8, 0
+    if len(text) <= PASSAGE + margin:
+        return 0, len(text)
+    if marks:
+        firsts, _, weights = np.array(marks).T
+        running = np.append(0, weights.cumsum())
+        within = running[np.searchsorted(firsts, firsts + PASSAGE - 2 * margin)] - running[:-1]
+        start = min(int(firsts[within.argmax()]) - margin, len(text) - PASSAGE)
+    start = start if start > margin else 0
+    stop = min(start + PASSAGE + (0 if start else margin), len(text))
+    # Whole words, where the script has spaces.
+    if start:
+        start = text.find(" ", start, start + margin) + 1 or start
+    if stop < len(text) and (space := text.rfind(" ", stop - margin, stop)) > 0:
+        stop = space
+    return start, stop
+
+
+# A kind, positive [texts, labels] scores, those texts' rows, and what was suggested for them.
+_Candidates = Iterator[tuple[str, sparse.csr_array, np.ndarray, sparse.csr_array | None]]
+
+
+def _judged(answers: Answers, figures: list[dict[str, Any]]) -> _Candidates:
+    n_labels, ranked = len(figures), answers.ranked
+    truth, chosen = answers.truth[:, :n_labels], chosen_matrix(ranked, n_labels)
+    chances = likely_labels(ranked, n_labels)
+    # Arithmetic may sort a table in place, and these must keep the best label first.
+    suggested = chosen.copy()
+
+    def trusted(figure: str, among: str) -> np.ndarray:
+        return np.array(
+            [own[figure] >= _TRUSTED_SHARE and own[among] >= _TRUSTED_TEXTS for own in figures]
+        )
+
+    extra = (chosen > truth).multiply(chances).multiply(trusted("precision", "suggested"))
+    yield "missing", extra.multiply(extra >= _SURE), answers.rows, suggested
+    # Not merely a label that the model failed to see: it must be sure of another that people lack.
+    rival = (chosen > truth).multiply(chances).max(1).toarray().reshape(-1, 1)
+    unlikely = (truth > chosen) > (chances >= _UNLIKELY)
+    doubt = unlikely.multiply(trusted("recall", "support")).multiply(rival * (rival >= _SURE))
+    yield "doubtful", doubt, answers.rows, suggested
+    # Among texts that are equally sure, those with fewer other labels show this one best.
+    plainness = 1 / np.maximum(np.diff(answers.truth.indptr), 1)[:, None]
+    yield "typical", truth.multiply(chances) + 0.1 * truth.multiply(plainness), answers.rows, None
+
+
+def _unjudged(model: Any, texts: Any) -> _Candidates:
+    ranked, n_labels = model._suggester.rank(model.encode(texts)), len(model.classes_)
+    scores = chosen_matrix(ranked, n_labels).multiply(likely_labels(ranked, n_labels))
+    yield "typical", scores, np.arange(len(texts)), None
+
+
+def _best_first(scores: Any) -> Iterator[tuple[int, np.ndarray]]:
+    table = sparse.csc_array(scores)
+    table.eliminate_zeros()
+    for label in np.flatnonzero(np.diff(table.indptr)).tolist():
+        own = slice(*table.indptr[label : label + 2])
+        yield label, table.indices[own][np.lexsort((table.indices[own], -table.data[own]))]
+
+
+def _labels_of(chosen: sparse.csr_array, place: int) -> list[int]:
+    return chosen.indices[slice(*chosen.indptr[place : place + 2])].tolist()
+
+
+def _first(names: list[str]) -> list[str]:
+    return names if len(names) <= _NAMES else [*names[:_NAMES], "…"]
+
+
+def _evidence(model: Any, texts: Any, picks: list[Pick]) -> list[list[WordEvidence]]:
+    """The words for each pick's label, whether or not the model would choose it."""
+    wanted = defaultdict(list)
+    for pick in picks:
+        wanted[pick.row].append(pick.label)
+    if not wanted:
+        return []
+    own, widths = [texts[row] for row in wanted], np.array(list(map(len, wanted.values())))
+    labels = np.full((len(own), widths.max()), -1, np.int32)
+    labels[np.arange(widths.max()) < widths[:, None]] = np.concatenate(list(wanted.values()))
+    documents, spans = model.vocabulary_.locate(own)
+    ranked = Ranked(labels, None, None, widths, None)
+    found = model._suggester._word_evidence(own, documents, spans, ranked, _WORDS)
+    by_row = dict(zip(wanted, map(iter, found), strict=True))
+    return [next(by_row[pick.row]) for pick in picks]
