@@ -14,7 +14,7 @@ from tftm.sampling.schedule import Schedule
 
 # `terms`, the report and TensorBoard hide terms found in fewer texts: they may be private.
 PUBLIC_TERM_DOCUMENTS = 3
-TERM_WEIGHTINGS = ("none", "tfitf", "tfitf-sqrt", "tfitf-weight")
+TERM_WEIGHTINGS = ("none", "tfitf", "tfitf-sqrt", "tfitf-weight", "tfitf-entropy")
 # These say how a fit is watched and resumed, not what it learns. A model file leaves them out.
 RUN_SETTINGS = ("logdir", "progress", "checkpoint_dir", "checkpoint_seconds")
 _PRIOR = {"low": 1e-9, "high": 1e6}
@@ -65,7 +65,9 @@ class ModelSettings(TextSettings):
     sample_interval: int | None = _setting(None, "int", "Sweeps between samples; usually 5.", low=1)
     n_chains: int = _setting(1, "int", "Independent chains.", low=1)
     term_weighting: str = _setting(
-        "tfitf-sqrt", "str", "Φ′: plain Φ, Eq. 7, its square root, or the Eq. 6 weight alone.",
+        "tfitf-entropy", "str",
+        "Φ′: plain Φ; Eq. 7; its square root; the Eq. 6 weight alone; or that weight with a "
+        "damped term frequency and a term's topics counted by entropy.",
         choices=TERM_WEIGHTINGS,
     )  # fmt: skip
     eta: float = _setting(50.0, "float", "The scale of TF-ITF and CF weights.", low=0, high=1e6)

@@ -25,7 +25,7 @@ _LEAST_LABEL_CHAINS = 3
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class DependencyLDA(LabeledLDA, DependencySettings):
+class DependencyLDA(DependencySettings, LabeledLDA):
     """Rubin et al. (2012). `psi_` holds the label topics, [chains, label topics, labels]."""
 
     _SAVED: ClassVar[tuple[str, ...]] = (*LabeledLDA._SAVED, "psi_", "dependency_strength_")

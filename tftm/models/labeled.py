@@ -33,7 +33,7 @@ _REFIT = Schedule(first_sample=10, n_samples=5, interval=2)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class LabeledLDA(SampledModel, LabeledSettings):
+class LabeledLDA(LabeledSettings, SampledModel):
     """One topic for each label. The arguments are described in `tftm.settings`."""
 
     _SAVED: ClassVar[tuple[str, ...]] = (

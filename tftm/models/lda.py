@@ -29,7 +29,7 @@ _MAIN_TOPIC = Choice(cut=0.25, least=1, most=4)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class LDA(SampledModel, LDASettings):
+class LDA(LDASettings, SampledModel):
     """Latent Dirichlet allocation. The arguments are described in `tftm.settings`."""
 
     def fit(

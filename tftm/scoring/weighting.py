@@ -1,10 +1,13 @@
 """Φ, the TF-ITF weight and Φ′ (Eq. 4, 6 and 7), each a sparse matrix plus one constant a topic."""
 
+import math
 from typing import NamedTuple
 
 import tensorflow as tf
 
 from tftm.sampling.problem import TopicTerms
+
+_DAMPING = 0.75  # beat 0.5 and 1 on training folds, averaged over six corpora
 
 
 class TopicMatrix(NamedTuple):
@@ -32,10 +35,34 @@ def phi(counts: TopicTerms, beta: float) -> TopicMatrix:
 
 
 def tfitf_weight(counts: TopicTerms, eta: float, gamma: float) -> TopicMatrix:
-    term_frequency = counts.count / tf.gather(counts.topic_total, counts.topic)
-    # A mean over samples may round to a hair above C.
-    ratio = tf.maximum(counts.n_topics / tf.gather(counts.topic_frequency, counts.term), 1.0)
-    weight = eta * term_frequency * tf.math.log(ratio) + gamma  # Eq. 6
+    log_spread = tf.math.log(tf.gather(counts.topic_frequency, counts.term))
+    return _weight(counts, _term_frequency(counts), log_spread, eta, gamma)
+
+
+def entropy_weight(counts: TopicTerms, eta: float, gamma: float) -> TopicMatrix:
+    """Eq. 6, but a term that is about equally frequent in most topics counts as being in them
+    all, and one stray token does not add a whole topic to C_v."""
+    frequency = _term_frequency(counts)
+
+    def by_term(values: tf.Tensor) -> tf.Tensor:
+        sums = tf.math.unsorted_segment_sum(values, counts.term, counts.n_terms)
+        return tf.gather(sums, counts.term)
+
+    share = frequency / by_term(frequency)
+    entropy = -by_term(tf.math.xlogy(share, share))
+    return _weight(counts, frequency**_DAMPING, entropy, eta, gamma)
+
+
+def _term_frequency(counts: TopicTerms) -> tf.Tensor:
+    return counts.count / tf.gather(counts.topic_total, counts.topic)
+
+
+def _weight(
+    counts: TopicTerms, frequency: tf.Tensor, log_spread: tf.Tensor, eta: float, gamma: float
+) -> TopicMatrix:
+    # Rounding may put a term in a hair more than C topics.
+    inverse_topic_frequency = tf.maximum(math.log(counts.n_topics) - log_spread, 0.0)
+    weight = eta * frequency * inverse_topic_frequency + gamma  # Eq. 6
     return TopicMatrix(weight, tf.fill([counts.n_topics], float(gamma)))
 
 
@@ -44,6 +71,8 @@ def phi_prime(
 ) -> TopicMatrix:
     if term_weighting == "none":
         return phi(counts, beta)
+    if term_weighting == "tfitf-entropy":
+        return entropy_weight(counts, eta, gamma)
     weight = tfitf_weight(counts, eta, gamma)
     if term_weighting == "tfitf-weight":
         return weight
