@@ -25,7 +25,7 @@ class Cell(NamedTuple):
     n_blocks: tf.Tensor  # how many are in use
 
     def block(self, number: tf.Tensor) -> Blocks:
-        return type(self.blocks)(*(column[number] for column in self.blocks))
+        return type(self.blocks)(*(once(column[number]) for column in self.blocks))
 
 
 Cells = tuple[tuple[Cell, ...], ...]  # [shard][part]

@@ -77,11 +77,15 @@ def character_tables() -> CharacterTables:
         unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
         for character in (everything[code].replace("İ", "i").replace("’", "'") for code in changing)
     ]
-    lengths = np.array([len(form) for form in folded])
-    starts = np.cumsum(lengths) - lengths
-    powers = _BASE ** (np.arange(lengths.sum()) - np.repeat(starts, lengths)).astype(np.uint64)
-    value[changing] = np.add.reduceat(scramble(code_points("".join(folded))) * powers, starts)
-    multiplier[changing] = _BASE ** lengths.astype(np.uint64)
+    # Marks take up no place, so that their order on a letter makes no difference.
+    marks = matching(r"\P{ccc=0}")
+    multiplier[marks] = 1
+    codes, lengths = code_points("".join(folded)), np.array([len(form) for form in folded])
+    starts, steps = np.cumsum(lengths) - lengths, ~marks[codes]
+    places = np.cumsum(steps) - steps
+    powers = _BASE ** (places - np.repeat(places[starts], lengths)).astype(np.uint64)
+    value[changing] = np.add.reduceat(scramble(codes) * powers, starts)
+    multiplier[changing] = _BASE ** np.add.reduceat(steps.astype(np.uint64), starts)
     ignored = matching(f"[{_INVISIBLE}{_SELECTORS}]")
     value[ignored], multiplier[ignored] = 0, 1
     combines = matching(r"[\p{M}\u1160-\u11ff]")

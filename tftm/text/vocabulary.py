@@ -52,7 +52,7 @@ class Vocabulary:
 
         def read(batch: Sequence[Any]) -> tuple[Documents, np.ndarray | None]:
             page = tokenizer.join_texts(batch)[1]
-            terms, offsets, start, stop = reader.read(*page)
+            terms, offsets, start, stop = reader.read(*map(tf.constant, page))
             found = Documents(terms.numpy(), offsets.numpy())
             if not spans:
                 return found, None
@@ -128,8 +128,10 @@ class Reader(tf.Module):
         row, column = np.nonzero(offered & inflects[:, None] & (prefixes != 0))
         self._prefixes = _table(prefixes[row, column], terms[row])
 
-    @tf.function(input_signature=tokenizer.PAGE_SIGNATURE, autograph=False)
-    def read(self, codes: tf.Tensor, text_starts: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        traced = tf.function(self._read, autograph=False)
+        self.read = traced.get_concrete_function(*tokenizer.PAGE_SIGNATURE)
+
+    def _read(self, codes: tf.Tensor, text_starts: tf.Tensor) -> tuple[tf.Tensor, ...]:
         page = tokenizer.Page(codes, text_starts)
         words = tokenizer.find_words(page)
         terms = self._words.lookup(words.key)

@@ -60,7 +60,9 @@ def find_nouns(listed: WordList) -> np.ndarray:
         tagged = tagger.tag([listed.words[word] or "-" for word in ids])
         for word, (_, tag) in zip(ids.tolist(), tagged, strict=True):
             votes[word] += 1 if tag.startswith("NN") else -1
-    return np.array([votes[word] >= 0 for word in range(len(listed.words))], bool)
+    # The tagger expects didn't as two words, and takes the whole for a noun.
+    nouns = [votes[at] >= 0 and not word.endswith("n't") for at, word in enumerate(listed.words)]
+    return np.array(nouns, bool)
 
 
 @tf.function(input_signature=tokenizer.PAGE_SIGNATURE, autograph=False)
