@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Sequence
+from copy import deepcopy
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -127,7 +128,7 @@ def _label_figures(model: Any, texts: Texts, labels: Any, groups: Any) -> dict[s
         return {"basis": "new texts", **counted, **figures}
     if model.figures_:
         _explain_why(f"its out-of-fold figures from training on {model.n_documents_:,} texts")
-        return {"basis": "stored out-of-fold", **counted, **model.figures_}
+        return {"basis": "stored out-of-fold", **counted, **deepcopy(model.figures_)}
     _explain_why("figures from cross-validation with the model's settings")
     return cross_validate(model, texts, targets.lists, FOLDS, groups) | counted
 

@@ -1,0 +1,5 @@
+import sys
+
+from tftm.cli.main import main
+
+sys.exit(main())

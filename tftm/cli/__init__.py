@@ -1,0 +1,1 @@
+"""The `tftm` command. Each command checks all that it can before TensorFlow is imported."""

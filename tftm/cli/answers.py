@@ -1,0 +1,83 @@
+"""One record's suggestions, in each of `predict`'s formats."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from tftm.cli.inputs import shown
+from tftm.cli.printing import json_text, table_lines
+from tftm.corpus import Record
+from tftm.output import SuggestionWriter, terminal_safe
+
+if TYPE_CHECKING:
+    from tftm.models.suggestions import Explanation, Suggestion
+
+Names = dict[Any, str]
+Show = Callable[[Record, "Suggestion", Names], None]
+
+_CHARACTERS_SHOWN, _WORDS_SHOWN = 90, 5
+_LEAST_SHARE_SHOWN = 0.05  # of the heaviest word's weight
+
+
+def as_json(record: Record, suggestion: "Suggestion", names: Names) -> None:
+    def scored(label: Any, score: float) -> dict[str, Any]:
+        name = {"name": names[label]} if label in names else {}
+        return {"label": label, **name, "score": round(score, 6)}
+
+    line = {
+        "id": record.id,
+        "labels": suggestion.labels,
+        "ranking": [scored(*pair) for pair in suggestion.ranking],
+    }
+    if suggestion.reason:
+        line["reason"] = suggestion.reason
+    if suggestion.explanations is not None:
+        line["explanations"] = [
+            scored(label, score)
+            | {"words": [word._asdict() | {"weight": round(word.weight, 6)} for word in words]}
+            for label, score, words in suggestion.explanations
+        ]
+    print(json_text(line))
+
+
+def as_table(record: Record, suggestion: "Suggestion", names: Names) -> None:
+    start = record.text[:_CHARACTERS_SHOWN] + "..." * (len(record.text) > _CHARACTERS_SHOWN)
+    lines = [f"no suggestion: {suggestion.reason}"] if suggestion.reason else []
+    evidence = dict(enumerate(_words(each, spans=True) for each in suggestion.explanations or ()))
+    lines += table_lines(
+        [
+            (
+                "suggested" * (at < len(suggestion.labels)),
+                shown(label, names),
+                score,
+                evidence.get(at),
+            )
+            for at, (label, score) in enumerate(suggestion.ranking)
+        ]
+    )
+    print("\n  ".join([terminal_safe(f"{record.id}: {start}"), *lines]))
+
+
+def in_columns(writer: SuggestionWriter) -> Show:
+    def show(record: Record, suggestion: "Suggestion", names: Names) -> None:
+        evidence = (
+            f"{names.get(each.label, each.label)}: {_words(each, spans=False)}"
+            for each in suggestion.explanations or ()
+        )
+        writer.write(
+            record,
+            [shown(label, names) for label in suggestion.labels],
+            [score for _, score in suggestion.ranking[: len(suggestion.labels)]],
+            suggestion.reason or "",
+            "; ".join(evidence),
+        )
+
+    return show
+
+
+def _words(explanation: "Explanation", spans: bool) -> str:
+    words = explanation.words[:_WORDS_SHOWN]
+    return ", ".join(
+        f"{word} {weight:.2g}" + "".join(f" [{start}:{stop}]" for start, stop in places[:spans])
+        for word, weight, places in words
+        if weight >= _LEAST_SHARE_SHOWN * words[0].weight
+    )

@@ -1,0 +1,93 @@
+"""Measure a model: its labels against true ones, or the quality of its topics."""
+
+import logging
+from argparse import Namespace
+from collections.abc import Mapping
+from typing import Any
+
+import tftm
+from tftm.cli import flags
+from tftm.cli.figures import print_by_frequency, print_by_label, print_overall, warn_of_sample
+from tftm.cli.inputs import given_labels, is_supervised, label_names, load_with_corpus
+from tftm.cli.printing import json_text, print_table
+from tftm.corpus.table import listed
+from tftm.errors import UserError
+
+logger = logging.getLogger("tftm")
+
+_ROWS_SHOWN = 100
+_BASES = {
+    "new texts": "Measured on {texts:,} texts",
+    "stored out-of-fold": "Out of fold, from training on {texts:,} texts in {folds} folds",
+    "cross-validation": "Cross-validated on {texts:,} texts in {folds} folds",
+}
+
+
+def add_flags(parser: flags.Parser) -> None:
+    flags.add_model(parser)
+    flags.add_data(parser)
+    parser.add_argument(
+        "--folds", type=flags.at_least(2), metavar="N",
+        help="Cross-validate the model's settings on DATA, in N folds.",
+    )  # fmt: skip
+    flags.add_switch(
+        parser, "topic_quality", "Add perplexity, coherence and diversity for a supervised model."
+    )
+    flags.add_format(parser, "table", "json")
+
+
+def run(arguments: Namespace) -> None:
+    if arguments.folds and (arguments.topic_quality or not is_supervised(arguments.model)):
+        raise UserError(
+            "--folds measures labels, so it needs a supervised model and no --topic_quality"
+        )
+    model, corpus = load_with_corpus(arguments, need_labels=not arguments.topic_quality)
+    labels, names = given_labels(corpus), corpus.label_names | label_names(model)
+    if arguments.folds:
+        figures = tftm.cross_validate(model, corpus.texts, labels, arguments.folds, corpus.groups)
+    else:
+        figures = tftm.evaluate(
+            model, corpus.texts, labels, groups=corpus.groups, topic_quality=arguments.topic_quality
+        )
+    if "by_label" in figures:
+        if blank := corpus.labels.count(None):
+            logger.warning("Left out %d texts that are not labelled yet", blank)
+        if unseen := figures["unseen_labels"]:
+            logger.warning(
+                "True labels that the model never saw count as %d misses: %s",
+                sum(unseen.values()), listed((names.get(each, each) for each in unseen), most=8),
+            )  # fmt: skip
+        warn_of_sample(arguments.data)
+        for row in figures["by_label"] if names else ():
+            row["name"] = names.get(row["label"], row["label"])
+
+    if arguments.format == "json":
+        print(json_text(figures, indent=2))
+        return
+    if "by_label" in figures:
+        print(_BASES[figures["basis"]].format(**figures))
+        print_overall(figures)
+        print()
+        print_by_frequency(figures)
+        print()
+        print_by_label(figures, names, _ROWS_SHOWN)
+    if "by_topic" in figures:
+        print("\n" * ("by_label" in figures), end="")
+        _print_topic_quality(figures)
+
+
+def _print_topic_quality(figures: Mapping[str, Any]) -> None:
+    titles = {
+        "perplexity": "Held-out perplexity",
+        "npmi": "NPMI coherence",
+        "umass": "UMass coherence",
+        "diversity": "Diversity",
+    }
+    print_table(
+        [(title, figures[key]) for key, title in titles.items() if figures[key] is not None]
+    )
+    print()
+    rows = [tuple(row.values()) for row in figures["by_topic"]]
+    print_table([("topic", "NPMI", "UMass"), *rows[:_ROWS_SHOWN]])
+    if len(rows) > _ROWS_SHOWN:
+        print(f"... and {len(rows) - _ROWS_SHOWN:,} more topics; --format=json lists all")

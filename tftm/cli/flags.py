@@ -1,0 +1,144 @@
+"""Flags, made from the dataclasses that declare the settings and the reading options."""
+
+import difflib
+from argparse import SUPPRESS, ArgumentTypeError, Namespace
+from collections.abc import Callable, Sequence
+from dataclasses import Field, fields
+from typing import Any, NoReturn
+
+from absl import flags
+from absl.flags import argparse_flags
+
+from tftm.corpus import ReadOptions
+from tftm.errors import UserError
+from tftm.settings import PUBLIC_TERM_DOCUMENTS
+
+
+class Parser(argparse_flags.ArgumentParser):
+    """A mistake raises `UserError`. A switch is given as --x, --nox or --x=false."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(inherited_absl_flags=None, allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        raise UserError(f"{message}; see {self.prog} --help")
+
+    def parse_intermixed_args(self, args: Any = None, namespace: Any = None) -> Any:
+        return super().parse_intermixed_args(list(map(self._plain_flag, args)), namespace)
+
+    def _plain_flag(self, word: str) -> str:
+        flag, equals, value = word.partition("=")
+        if not flag.startswith("--") or flag == "--" or " " in flag:
+            return word
+        name, known = flag[2:].replace("-", "_"), self._option_string_actions
+        if f"--{name}" not in known:
+            similar = difflib.get_close_matches(flag, known, n=1, cutoff=0.75)
+            self.error(f"there is no flag {flag}" + "".join(f" (is it {s}?)" for s in similar))
+        if not (equals and f"--no{name}" in known):
+            return f"--{name}{equals}{value}"
+        try:
+            return f"--{name}" if flags.BooleanParser().parse(value) else f"--no{name}"
+        except ValueError:
+            self.error(f"{flag} must be true or false, not {value!r}")
+
+
+def add_switch(parser: Any, name: str, description: str, default: Any = False) -> None:
+    parser.add_argument(f"--{name}", action="store_true", default=default, help=description)
+    parser.add_argument(
+        f"--no{name}", dest=name, action="store_false", default=default, help=SUPPRESS
+    )
+
+
+def add_model(parser: Parser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="A model file.")
+
+
+def add_data(parser: Parser, **options: Any) -> None:
+    """DATA, and the flags that say how to read it."""
+    description = "A file, a folder, - for standard input, sample, reuters:train or reuters:test."
+    parser.add_argument("data", metavar="DATA", help=description, **options)
+    group = parser.add_argument_group("reading DATA")
+    for option in fields(ReadOptions):
+        metavar = option.name.rpartition("_")[2].upper()
+        group.add_argument(f"--{option.name}", metavar=metavar, help=option.metadata["help"])
+
+
+def add_format(parser: Parser, *formats: str) -> None:
+    parser.add_argument(
+        "--format", choices=formats, default=formats[0], help=f"By default, {formats[0]}."
+    )
+
+
+def add_min_documents(parser: Parser) -> None:
+    parser.add_argument(
+        "--min_documents", type=at_least(1), default=PUBLIC_TERM_DOCUMENTS, metavar="N",
+        help="Hide terms found in fewer training texts, as they may be private. "
+        "Default: %(default)s.",
+    )  # fmt: skip
+
+
+def add_setting(parser: Any, setting: Field) -> None:
+    """The flag appears among the arguments only if it was given."""
+    rule, name = setting.metadata, flag_name(setting.name)
+    shows_default = setting.default is not None and setting.name != "progress"
+    description = rule["help"].replace("%", "%%") + f" Default: {setting.default}." * shows_default
+    if rule["kind"] == "bool":
+        add_switch(parser, name, description, SUPPRESS)
+        return
+    convert, metavar = _KINDS[rule["kind"]]
+    parser.add_argument(
+        f"--{name}", dest=setting.name, type=convert, default=SUPPRESS, help=description,
+        choices=rule.get("choices"), metavar=None if "choices" in rule else metavar,
+    )  # fmt: skip
+
+
+def flag_name(setting: str) -> str:
+    return "seed" if setting == "random_state" else setting
+
+
+def read_options(arguments: Namespace) -> ReadOptions:
+    return ReadOptions(**{each.name: getattr(arguments, each.name) for each in fields(ReadOptions)})
+
+
+def at_least(least: int) -> Callable[[str], int]:
+    def convert(text: str) -> int:
+        if not text.isdecimal() or int(text) < least:
+            raise ArgumentTypeError(f"must be a whole number from {least} up, not {text!r}")
+        return int(text)
+
+    return convert
+
+
+def fraction(text: str) -> float:
+    if not 0 <= float(text) <= 1:
+        raise ArgumentTypeError(f"must be a number from 0 to 1, not {text!r}")
+    return float(text)
+
+
+def words(text: str) -> list[str]:
+    return [word.strip() for word in text.split(",") if word.strip()]
+
+
+def numbers(text: str) -> list[int]:
+    return list(map(at_least(1), words(text)))
+
+
+def seed_words(text: str) -> dict[str, Sequence[str]]:
+    seeds: dict[str, Any] = {}
+    for part in filter(str.strip, text.split(";")):
+        topic, _, listed = part.partition(":")
+        if not topic.strip() or not words(listed) or ":" in listed:
+            raise ArgumentTypeError(f'must look like "food:meal,lunch;cost:bill", not {text!r}')
+        seeds.setdefault(topic.strip(), []).extend(words(listed))
+    return seeds
+
+
+_KINDS: dict[str, tuple[Callable[[str], Any], str]] = {
+    "int": (int, "N"),
+    "float": (float, "X"),
+    "str": (str, "NAME"),
+    "path": (lambda text: text or None, "DIR"),
+    "words": (words, "A,B"),
+    "ints": (numbers, "N,N"),
+    "seeds": (seed_words, "TOPIC:A,B;TOPIC:C"),
+}

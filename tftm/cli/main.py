@@ -1,0 +1,121 @@
+"""Supervised topic models: suggest labels for texts, and explain them."""
+
+import io
+import logging
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+import tftm
+from tftm.cli import evaluate, export, predict, rename, report, summarize, terms, topics, train
+from tftm.cli.flags import Parser
+from tftm.errors import UserError
+from tftm.output import terminal_safe
+
+logger = logging.getLogger("tftm")
+
+_COMMANDS = (train, predict, evaluate, terms, topics, rename, summarize, report, export)
+_QUIET_TENSORFLOW = {
+    "TF_CPP_MIN_LOG_LEVEL": "3",  # level 2 still reports a missing GPU driver
+    "TF_ENABLE_ONEDNN_OPTS": "0",
+    "CUDA_VISIBLE_DEVICES": "-1",
+}
+_USER_ERROR, _INTERRUPTED = 2, 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    os.environ.update(_QUIET_TENSORFLOW)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    with _notices():
+        try:
+            _run(list(sys.argv[1:] if argv is None else argv))
+            sys.stdout.flush()
+        except BrokenPipeError:
+            pass
+        except KeyboardInterrupt as interruption:
+            logger.error("tftm: %s", "; ".join(["interrupted", *interruption.args]))
+            return _INTERRUPTED
+        except Exception as error:
+            if not (cause := _cause(error)):
+                raise
+            logger.error("tftm: %s", cause)
+            return _USER_ERROR
+        finally:
+            _settle_output()
+    return 0
+
+
+def _run(argv: list[str]) -> None:
+    parser = Parser(prog="tftm", description=__doc__, epilog="See tftm COMMAND --help for flags.")
+    parser.add_argument("--version", action="version", version=f"tftm {tftm.__version__}")
+    subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
+    for command in _COMMANDS:
+        name = command.__name__.rpartition(".")[2]
+        own = subparsers.add_parser(
+            name, help=str(command.__doc__).replace("%", "%%"), description=command.__doc__
+        )
+        command.add_flags(own)
+        own.set_defaults(run=command.run)
+    try:
+        if argv and argv[0] in subparsers.choices:
+            # Unlike the parent parser, this lets flags stand before an optional DATA.
+            arguments = subparsers.choices[argv[0]].parse_intermixed_args(argv[1:])
+        else:
+            arguments = parser.parse_args(argv or ["--help"])
+    except SystemExit:  # after --help or --version
+        return
+    arguments.run(arguments)
+
+
+def _cause(error: Exception) -> str | None:
+    """What to tell the user, unless the error is a fault in tftm."""
+    if isinstance(error, UserError):
+        return str(error)
+    if isinstance(error, MemoryError) or type(error).__name__ == "ResourceExhaustedError":
+        return "out of memory; use fewer texts or topics, or train with --max_terms"
+    if isinstance(error, OSError):
+        return f"{error.filename or 'cannot write the results'}: {error.strerror or error}"
+    return None
+
+
+def _settle_output() -> None:
+    """Drop output that cannot be written, or Python would complain of it again as it exits."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        with suppress(OSError), open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), sys.stdout.fileno())
+
+
+class _NoticeHandler(logging.StreamHandler):
+    """Gives each kind of warning once, however many batches or folds raise it."""
+
+    def __init__(self) -> None:
+        super().__init__(sys.stderr)
+        self._given: set[object] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        repeated = record.levelno == logging.WARNING and record.msg in self._given
+        self._given.add(record.msg)
+        return not repeated
+
+    def format(self, record: logging.LogRecord) -> str:
+        return terminal_safe(record.getMessage())
+
+
+@contextmanager
+def _notices() -> Iterator[None]:
+    logging.getLogger("tensorflow").setLevel(logging.ERROR)
+    handler, level, propagate = _NoticeHandler(), logger.level, logger.propagate
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+        logger.propagate = propagate

@@ -1,0 +1,51 @@
+"""Give each text's topic proportions: the document-topic table."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any
+
+from tftm.cli import flags
+from tftm.cli.inputs import batches, is_supervised, load_model
+from tftm.cli.printing import json_text
+from tftm.corpus import Source
+from tftm.output.sheets import printed_rows
+
+
+def add_flags(parser: flags.Parser) -> None:
+    flags.add_model(parser)
+    flags.add_data(parser)
+    flags.add_format(parser, "csv", "json")
+
+
+def run(arguments: Namespace) -> None:
+    is_supervised(arguments.model)
+    with Source(arguments.data, flags.read_options(arguments)) as source:
+        model = load_model(arguments)
+        names, rows = model.topic_names_, _proportions(model, source)
+        if arguments.format == "csv":
+            write = printed_rows(sys.stdout)
+            write(["id", *names])
+            for record_id, shares in rows:
+                write([record_id, *(shares or [None] * len(names))])
+            return
+        print(f'{{"topics": {json_text(names)}, "documents": [', end="")
+        for number, (record_id, shares) in enumerate(rows):
+            print(
+                "," * bool(number),
+                json_text({"id": record_id, "proportions": shares}),
+                sep="\n",
+                end="",
+            )
+        print("\n]}")
+
+
+def _proportions(model: Any, source: Source) -> Iterator[tuple[Any, list[float] | None]]:
+    """None for a text with no known word, whose proportions would be the prior alone."""
+    for records in batches(source):
+        texts = [record.text for record in records]
+        documents = model.encode(texts)
+        model._suggester.notice_unknown_words(documents)
+        known = documents.counts(model.vocabulary_.n_topical).sum(1)
+        for record, size, shares in zip(records, known, model.transform(texts), strict=True):
+            yield record.id, shares.round(6).tolist() if size else None
