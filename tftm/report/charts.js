@@ -14,7 +14,8 @@ function gauge(share, name, meaning) {
   return make("div.gauge", value, name, make("span.track", span("solid", 0, share ?? 0, 1)), make("p", meaning));
 }
 
-// Each row is {name, counted, estimate, low, high}; a null estimate is one too weak to make.
+// Each row is {name, counted, estimate, low, high}, and for a group its size, `among`.
+// A null estimate is one too weak to make.
 function countBars(rows, render) {
   const isRange = (row) => row.estimate !== null && row.high > row.low;
   const most = rows.reduce((top, row) => Math.max(top, row.estimate === null ? row.counted : row.high), 0);
@@ -28,13 +29,13 @@ function countBars(rows, render) {
       row.estimate === null
         ? [row.counted > 0 && `${whole(row.counted)}+ `, make("small", "no estimate")]
         : [whole(row.estimate), isRange(row) && make("small", ` (${whole(row.low)}–${whole(row.high)})`)];
-    return bar(render(row.name), spans, amount);
+    return bar(render(row.name), spans, amount, row.among && row.estimate !== null && make("small", ` of ${whole(row.among)}`));
   };
   const key = (kind, meaning) => make("span", make(`i.${kind}`), meaning);
   return [
     rows.some(isRange) &&
       make("div.legend",
-        rows.some((row) => row.counted) && key("solid", "Labelled by people"),
+        rows.some((row) => row.counted) && key("solid", "Already labelled"),
         key("estimated", "Estimated"),
         key("range", "Likely range (90%)")),
     inPortions(make("ol.bars"), rows, 12, line),

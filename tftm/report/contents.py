@@ -45,7 +45,7 @@ def gather(
     given = measures.read_given(model, labels if supervised else None, size)
 
     counts = measures.count_texts(model, texts, given, by, groups)
-    quality, figures, answers = measures.judge(model, texts, given, groups)
+    quality, figures, answers = measures.judge(model, texts, given, groups, bool(examples))
     for item, own in zip(items, figures, strict=False):
         item["figures"] = own
     if examples:

@@ -40,11 +40,11 @@ function figuresCard(item) {
   return card("figures", "How well it is suggested", null,
     make("div.gauges",
       suggested
-        ? gauge(precision, "precision", `Suggested for ${several(suggested, "text")}; people agreed on ${right}.`)
+        ? gauge(precision, "precision", `Suggested for ${several(suggested, "text")}, rightly for ${right}.`)
         : gauge(null, "precision", "The model never suggested it."),
       support
-        ? gauge(recall, "recall", `People gave it to ${several(support, "text")}; the model found ${right}.`)
-        : gauge(null, "recall", "People gave it to none of these texts.")),
+        ? gauge(recall, "recall", `Found in ${right} of the ${several(support, "text")} with this label.`)
+        : gauge(null, "recall", "None of these texts has this label.")),
     support > 0 && support < FEW_TEXTS && make("p.note.foot.caution", "With so few texts, these figures are only a rough guide."),
     confused.length > 0 && [
       make("h3", "When it is missed, it is confused with"),
@@ -57,9 +57,8 @@ function groupsCard(item) {
   if (item.background || data.groups.length < 2) return null;
   const weak = data.groups[0].counts[item.number]?.[1] === null;
   const nothing = (group) => [0, weak && group.unlabelled ? null : 0, 0, 0];
-  const rows = data.groups.slice(1).map((group) => countRow(group, group.counts[item.number] ?? nothing(group)));
-  const name = (group) => make("span.clip", { title: group.name }, named(group.name), make("small", ` of ${whole(group.size)}`));
-  return card("groups", ["Texts by ", named(data.by)], null, note(countsNote()), countBars(rows, name));
+  const rows = data.groups.slice(1).map((group) => countRow(group.name, group.counts[item.number] ?? nothing(group), group.size));
+  return card("groups", ["Texts by ", named(data.by)], null, note(countsNote()), countBars(rows, clipped));
 }
 
 function similarCard(item) {
@@ -70,10 +69,10 @@ function similarCard(item) {
 // `pieces` are plain and highlighted in turn.
 function quotation({ pieces, id, given, suggested }) {
   const names = (lead, labels) =>
-    labels && [` · ${lead} `, labels.length ? labels.map((label, place) => [place > 0 && ", ", named(label)]) : "no label"];
+    labels && [` · ${lead} `, labels.length ? labels.map((label, place) => [place > 0 && ", ", named(label)]) : "none"];
   return make("figure",
     make("blockquote", { dir: "auto" }, pieces.map((piece, place) => (place % 2 ? make("mark", piece) : piece))),
-    make("figcaption", "Text ", named(id), names("People gave", given), names("The model suggests", suggested)));
+    make("figcaption", "Text ", named(id), names("Labelled:", given), names("Suggested:", suggested)));
 }
 
 function typicalCard(item) {
@@ -85,21 +84,36 @@ function typicalCard(item) {
 function mistakesCard(item) {
   if (!item.missing && !item.doubtful) return null;
   return card("mistakes", "Worth a second look", null,
-    note("Here the model clearly disagrees with the labels that people gave. Either may be wrong."),
+    note("Here the model clearly disagrees with a text’s labels. Either may be wrong."),
     item.missing && [make("h3", "This label may be missing"), item.missing.map(quotation)],
     item.doubtful && [make("h3", "This label may not belong"), item.doubtful.map(quotation)]);
+}
+
+function countSentence(item) {
+  if (item.background || !data.groups.length) return null;
+  const [counted, estimate, low, high] = data.groups[0].counts[item.number] ?? [0, 0, 0, 0];
+  const among = `of this report’s ${several(data.texts, "text")}`;
+  if (!data.supervised) return ` It is the main topic of ${whole(counted)} ${among}.`;
+  if (estimate === null) return " The model does not know it well enough to count it in unlabelled texts.";
+  return high > low
+    ? ` It applies to about ${whole(estimate)} ${among} (likely ${whole(low)}–${whole(high)}).`
+    : ` It applies to ${whole(estimate)} ${among}.`;
 }
 
 function detail(item) {
   const share = `${fineShare(item.share)} of the words in the training texts.`;
   const [eyebrow, lead] = isLabel(item)
-    ? ["Label", `Learned from ${several(item.size, "text")}.`]
+    ? ["Label", `Learned from ${several(item.size, "training text")}.`]
     : item.background
       ? ["Background topic", `Wording that belongs to no label, and is never suggested: ${share}`]
       : [`Topic ${item.number}`, `It accounts for ${share}`];
+  const [terms, figures, groups, similar, typical, mistakes] =
+    [termsCard, figuresCard, groupsCard, similarCard, typicalCard, mistakesCard].map((part) => part(item));
+  // Cards move between the columns so that neither is left half empty.
+  const full = figures && groups;
   return [
-    heading(eyebrow, named(item.name), lead, item.key && [" In the data it is ", named(item.key), "."]),
-    columns(termsCard(item), stack(figuresCard(item), groupsCard(item), similarCard(item))),
-    columns(typicalCard(item), mistakesCard(item)),
+    heading(eyebrow, named(item.name), lead, countSentence(item), item.key && [" In the data it is ", named(item.key), "."]),
+    columns(stack(terms, full && similar), stack(figures, groups, !figures && typical, !full && similar)),
+    columns(figures && typical, mistakes),
   ];
 }

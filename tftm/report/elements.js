@@ -79,4 +79,7 @@ function leadingWords(item, count) {
 }
 
 const isLabel = (item) => data.supervised && !item.background;
-const sizeText = (item) => (isLabel(item) ? whole(item.size) : fineShare(item.share));
+const sizeOf = (item) =>
+  isLabel(item)
+    ? make("span.amount", { title: several(item.size, "training text") }, whole(item.size))
+    : make("span.amount", { title: "Share of the training texts’ words" }, fineShare(item.share));

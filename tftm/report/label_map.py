@@ -14,7 +14,7 @@ from tftm.report.terms import tfitf_form
 
 _TERMS = 100
 _MOST_PLACES, _MOST_FAMILIES = 100, 8
-_SIMILAR, _CANDIDATES, _LEAST_COSINE = 6, 1000, 0.1
+_SIMILAR, _CANDIDATES, _LEAST_COSINE = 6, 1000, 0.05
 _ROWS_A_BATCH = 1000
 
 
@@ -27,7 +27,10 @@ def item_vectors(model: Any, topics: list[list[int]], min_documents: int) -> spa
     topic, place = np.nonzero(table.terms >= 0)
     # The root keeps one heavy word from deciding everything.
     weights = np.sqrt(table.weights[topic, place], dtype=np.float64)
-    entries = (weights, (item_of_topic[topic], table.terms[topic, place]))
+    term = table.terms[topic, place]
+    # Words that lead in many topics would make the commonest labels everyone's neighbours.
+    weights *= np.log((len(table.terms) + 1) / np.bincount(term)[term])
+    entries = (weights, (item_of_topic[topic], term))
     return normalize(sparse.csr_array(entries, (len(topics), model.vocabulary_.n_topical)))
 
 

@@ -2,6 +2,7 @@
 
 const MAP_FILL = 0.44; // of the map's area; any fuller, and names stray far from their places
 const MAP_GAP = 5;
+const LONGEST_LINE = 220; // longer ones would cross too many names
 
 function freeSpot(node, placed, width, height) {
   const [startX, startY] = [node.x * (width - node.width), node.y * (height - node.height)];
@@ -19,11 +20,12 @@ function freeSpot(node, placed, width, height) {
 
 function drawMap(box, width) {
   const roomy = data.map.length <= 24;
-  const largest = Math.max(...data.map.map(([number]) => data.items[number].share)) || 1;
+  const weight = (item) => (isLabel(item) ? item.size / data.trained_on : item.share);
+  const largest = Math.max(...data.map.map(([number]) => weight(data.items[number]))) || 1;
   const widest = Math.min(roomy ? 52 : 46, width / 9);
   const nodes = data.map.map(([number, x, y, family, nearest]) => {
     const item = data.items[number];
-    const diameter = Math.max(7, widest * Math.sqrt(item.share / largest));
+    const diameter = Math.max(7, widest * Math.sqrt(weight(item) / largest));
     const button = make(`button.place.family-${family}`,
       { click: () => open(item), title: `${item.name}\n${leadingWords(item, 6)}` },
       make("i", { style: { width: `${diameter}px`, height: `${diameter}px` } }),
@@ -37,7 +39,7 @@ function drawMap(box, width) {
 
   const area = (node) => (node.width + MAP_GAP) * (node.height + MAP_GAP);
   const needed = nodes.reduce((sum, node) => sum + area(node), 0) / MAP_FILL / width;
-  const height = Math.min(Math.max(1.2 * needed, nodes.length > 4 ? 320 : 200), roomy ? 900 : 560);
+  const height = Math.min(Math.max(1.5 * needed, nodes.length > 4 ? 320 : 200), roomy ? 900 : 560);
   let room = MAP_FILL * width * height;
   const placed = [];
   for (const node of nodes) {
@@ -50,7 +52,8 @@ function drawMap(box, width) {
   const end = (node, n) => ({ [`x${n}`]: node.left + node.width / 2, [`y${n}`]: node.top + node.diameter / 2 });
   const lines = placed.map((node) => {
     const other = placed.find(({ number }) => number === node.nearest);
-    return other && draw("line", { ...end(node, 1), ...end(other, 2) });
+    return other && Math.hypot(node.left - other.left, node.top - other.top) < LONGEST_LINE &&
+      draw("line", { ...end(node, 1), ...end(other, 2) });
   });
   box.prepend(draw("svg", { "aria-hidden": "true" }, lines));
   box.style.height = `${height}px`;

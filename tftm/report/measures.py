@@ -1,14 +1,17 @@
 """The report's numbers: counts of texts, and how good the suggestions are."""
 
 import logging
+from collections import Counter
 from typing import Any
 
+import numpy as np
+
 from tftm.errors import UserError
-from tftm.evaluation.assess import Answers, honest_answers
+from tftm.evaluation.assess import Answers, honest_answers, trained_on
 from tftm.evaluation.summarize import summarize
 from tftm.models.scorers import ranked_figures
 from tftm.models.targets import read_targets
-from tftm.text.documents import Texts
+from tftm.text.documents import Texts, select
 
 logger = logging.getLogger("tftm")
 
@@ -52,11 +55,13 @@ def count_texts(model: Any, texts: Texts, given: Given, by: Any, groups: Any) ->
 
 
 def judge(
-    model: Any, texts: Texts, given: Given, groups: Any
+    model: Any, texts: Texts, given: Given, groups: Any, need_answers: bool
 ) -> tuple[dict[str, Any], list[dict[str, Any]], Answers | None]:
     """The overall figures, each label's, and the answers behind them if these texts gave any."""
     answers, figures, reason = None, getattr(model, "figures_", None), "no text here has a label"
-    if any(labels is not None for labels in given):
+    # The figures stored at training spare a refit, if these are the same texts and labels.
+    stored = figures and not need_answers and groups is None and _is_training(model, texts, given)
+    if not stored and any(labels is not None for labels in given):
         try:
             answers = honest_answers(model, texts, given, groups)
         except UserError as error:
@@ -81,3 +86,13 @@ def judge(
         for row in rows
     ]
     return {"quality": quality}, by_label, answers
+
+
+def _is_training(model: Any, texts: Texts, given: Given) -> bool:
+    rows = np.flatnonzero([labels is not None for labels in given])
+    uses = Counter(label for labels in given for label in labels or ())
+    learned = Counter(dict(zip(model.classes_.tolist(), model.label_counts_.tolist(), strict=True)))
+    if len(rows) != model.n_documents_ or uses != learned:
+        return False
+    documents = model.encode(select(texts, rows))
+    return bool(trained_on(model, documents)[documents.fingerprints() != 0].all())

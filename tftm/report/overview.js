@@ -11,23 +11,27 @@ function heading(eyebrow, title, ...lead) {
   return make("header", make("p.eyebrow", eyebrow), make("h1", { tabindex: -1 }, title), make("p.lead", lead));
 }
 
-function countRow(name, [counted, estimate, low, high]) {
-  return { name, counted, estimate, low, high };
+function countRow(name, [counted, estimate, low, high], among) {
+  return { name, counted, estimate, low, high, among };
 }
 
 function countsNote() {
   if (!data.supervised) return "Each text is counted once, under its main topic.";
-  if (data.labelled === data.texts) return "Counted from the labels that people gave.";
+  if (data.labelled === data.texts) return "Counted from the labels that the texts already have.";
   return data.labelled
-    ? `People labelled ${several(data.labelled, "text")}. The other ${whole(data.texts - data.labelled)} are estimated, allowing for the model’s usual errors.`
-    : "Nobody has labelled these texts, so the counts are estimates that allow for the model’s usual errors.";
+    ? `Counted in ${several(data.labelled, "labelled text")} and estimated in the other ${whole(data.texts - data.labelled)}, allowing for the model’s usual errors.`
+    : "These texts have no labels yet, so the counts are estimates that allow for the model’s usual errors.";
 }
 
 function countsCard() {
   const title = `Texts for each ${noun}`;
   if (!data.groups.length) return card("counts", title, null, note(`No counts: ${data.counts_missing}.`));
   const chart = make("div");
-  const name = (number) => (data.items[number] ? link(data.items[number]) : clipped(data.unseen[number - nLabels]));
+  const name = (number) => {
+    const item = data.items[number];
+    if (number >= nLabels) return clipped(data.unseen[number - nLabels]);
+    return link(item, !isLabel(item) && make("small", " · ", named(leadingWords(item, 3))));
+  };
   const show = (group) => {
     const rows = Object.entries(group.counts).map(([number, counts]) => countRow(number, counts));
     rows.sort((a, b) => (b.estimate ?? b.counted) - (a.estimate ?? a.counted));
@@ -48,8 +52,8 @@ function qualityCard() {
   if (!quality) return card("quality", title, null, note(`Not measured: ${data.quality_missing}.`));
   return card("quality", title, null,
     make("div.gauges",
-      gauge(quality.micro_precision, "precision", "Of the labels that the model suggests, the share that people gave too."),
-      gauge(quality.micro_recall, "recall", "Of the labels that people gave, the share that the model finds."),
+      gauge(quality.micro_precision, "precision", "Of the labels that the model suggests, the share that the texts really have."),
+      gauge(quality.micro_recall, "recall", "Of the labels that the texts have, the share that the model finds."),
       gauge(quality.precision_at_1, "first choice", "How often the model’s first choice is one of the text’s labels.")),
     footnote(`Measured on ${several(quality.texts, "labelled text")}. ${MEASURED[quality.kind]}`,
       quality.unseen > 0 && ` The texts also carry ${several(quality.unseen, "label")} that the model never learned, counted as missed.`));
@@ -72,7 +76,7 @@ function settingsCard() {
 function overview() {
   const top = data.map.length <= 12 ? columns : stack;
   return [
-    heading("Overview", `${several(nLabels, noun)} in ${several(data.texts, "text")}`,
+    heading("Overview", `${several(data.texts, "text")}, ${several(nLabels, noun)}`,
       data.supervised
         ? `The model learned its labels from ${several(data.trained_on, "labelled text")}. `
         : `The model found its topics, groups of words that go together, in ${several(data.trained_on, "text")}. `,

@@ -32,7 +32,7 @@ function row({ item, word }) {
   const hint = word ? ["has the word ", named(word)] : !isLabel(item) && named(leadingWords(item, 4));
   const attributes = { value: item.number, tabindex: -1, click: () => open(item) };
   if (item === current) attributes["aria-current"] = "page";
-  return make("button.row", attributes, clipped(item.name), make("span.amount", sizeText(item)), hint && make("small.clip", hint));
+  return make("button.row", attributes, clipped(item.name), sizeOf(item), hint && make("small.clip", hint));
 }
 
 function showList() {

@@ -17,7 +17,7 @@ PASSAGE = 320  # characters
 _WORDS, _LEAST_WEIGHT = 8, 0.15  # the latter as a share of the heaviest word's
 _NAMES = 8  # under a quotation
 _SURE, _UNLIKELY = 0.7, 0.1
-# A model that seldom gets a label right is no judge of people's use of it.
+# A model that seldom gets a label right is no judge of how it was used.
 _TRUSTED_TEXTS, _TRUSTED_SHARE = 5, 0.5
 
 
@@ -88,7 +88,8 @@ def passage(text: str | Sequence[str], words: list[WordEvidence]) -> list[str]:
         marks = [(starts[first], starts[last] - 1, weight) for first, last, weight in marks]
         text = " ".join(text)
     start, stop = _stretch(text, marks)
-    pieces, at = [], start
+    pieces: list[str] = []
+    at = start
     for first, last, _ in marks:
         first = max(first, at)  # Pairs of Chinese or Japanese characters overlap.
         if first < last <= stop:
@@ -97,7 +98,7 @@ def passage(text: str | Sequence[str], words: list[WordEvidence]) -> list[str]:
             else:
                 pieces += [text[at:first], text[first:last]]
             at = last
-    pieces.append(text[at:stop] + (" …" if stop < len(text) else ""))
+    pieces.append(text[at:stop] + ("\u00a0…" if stop < len(text) else ""))
     pieces[0] = ("… " if start else "") + pieces[0]
     return pieces
 
@@ -137,12 +138,13 @@ def _judged(answers: Answers, figures: list[dict[str, Any]]) -> _Candidates:
             [own[figure] >= _TRUSTED_SHARE and own[among] >= _TRUSTED_TEXTS for own in figures]
         )
 
-    extra = (chosen > truth).multiply(chances).multiply(trusted("precision", "suggested"))
-    yield "missing", extra.multiply(extra >= _SURE), answers.rows, suggested
-    # Not merely a label that the model failed to see: it must be sure of another that people lack.
-    rival = (chosen > truth).multiply(chances).max(1).toarray().reshape(-1, 1)
+    sure = chances.multiply((chosen > truth).multiply(chances >= _SURE))
+    extra = sparse.csr_array(sure.multiply(trusted("precision", "suggested")))
+    yield "missing", extra, answers.rows, suggested
+    # Failing to see a label is not enough: the model must be sure of one that the text lacks.
+    rival = extra.max(1).toarray().reshape(-1, 1)
     unlikely = (truth > chosen) > (chances >= _UNLIKELY)
-    doubt = unlikely.multiply(trusted("recall", "support")).multiply(rival * (rival >= _SURE))
+    doubt = unlikely.multiply(trusted("recall", "support")).multiply(rival)
     yield "doubtful", doubt, answers.rows, suggested
     # Among texts that are equally sure, those with fewer other labels show this one best.
     plainness = 1 / np.maximum(np.diff(answers.truth.indptr), 1)[:, None]
