@@ -104,6 +104,7 @@ class LabeledSettings(ModelSettings):
         "ranker", "str", "What ranks the labels of a new text.",
         choices=("ranker", "cosine", "posterior"),
     )  # fmt: skip
+    beta: float = _setting(0.1, "float", "A topic's prior for one term.", **_PRIOR)
     token_weighting: str = _setting(
         "none", "str", "cf weighs a token by how few labels use its term.", choices=("none", "cf")
     )

@@ -28,7 +28,7 @@ from tftm.text.documents import Documents, as_texts, n_texts, select
 
 logger = logging.getLogger("tftm")
 
-_USUAL_ALPHA_TOTAL, _USUAL_LABEL_PRIOR = 50.0, 1.0
+_USUAL_ALPHA_TOTAL, _USUAL_LABEL_PRIOR = 50.0, 10.0
 _REFIT = Schedule(first_sample=10, n_samples=5, interval=2)
 
 

@@ -52,7 +52,7 @@ class OpenLayout(Layout):
 
     def priors(self, alpha: float | np.ndarray, beta: float) -> tuple[Priors, ...]:
         spare = (0, self.width - self.n_topics)
-        totals = np.pad(np.full(self.n_topics, beta * self.n_terms), spare, constant_values=np.inf)
+        totals = np.pad(np.full(self.n_topics, float(beta) * self.n_terms), spare, constant_values=np.inf)
         values = (np.pad(alpha, spare) if np.ndim(alpha) else alpha, beta, totals)
         scaled = (tf.constant(value * self.unit, tf.float32) for value in values)
         return (Priors(*scaled),) * self.n_shards

@@ -15,6 +15,7 @@ from tftm.scoring.tables import TermTable
 from tftm.scoring.weighting import phi
 
 ROUNDS = 40
+_SLAB = 16
 
 
 class Dependencies(NamedTuple):
@@ -44,13 +45,21 @@ class Inference:
 
     def infer(self, bags: Bags) -> tuple[tf.Tensor, tf.Tensor]:
         """Expected counts n and the prior α′, each [documents, topics], averaged over chains."""
-        likelihoods = self.likelihoods(bags.term)
-        if self.dependencies is None:
-            return self._settle(bags, likelihoods, None)
-        chains = [
-            self._settle(bags, likelihoods, tf.constant(psi)) for psi in self.dependencies.psi
-        ]
-        counts, priors = (tf.add_n(parts) / len(chains) for parts in zip(*chains, strict=True))
+        # Slabs of a fixed number of one document's entries make each round two batched products.
+        lengths = bags.sums(tf.ones_like(bags.term))
+        slabs = (lengths + _SLAB - 1) // _SLAB
+        shifts = tf.cumsum(slabs * _SLAB - lengths, exclusive=True)
+        places = (tf.range(tf.size(bags.term)) + tf.gather(shifts, bags.document))[:, None]
+        term, value = (
+            tf.scatter_nd(places, column, [tf.reduce_sum(slabs) * _SLAB])
+            for column in (bags.term, bags.value)
+        )
+        owner = tf.repeat(tf.range(bags.n_documents), slabs)
+        slabbed = bags._replace(document=owner, value=tf.reshape(value, [-1, 1, _SLAB]))
+        likelihoods = tf.reshape(self.likelihoods(term), [-1, _SLAB, self.n_topics])
+        links = [None] if self.dependencies is None else map(tf.constant, self.dependencies.psi)
+        chains = [self._settle(slabbed, likelihoods, psi) for psi in links]
+        counts, priors = (sum(parts) / len(chains) for parts in zip(*chains, strict=True))
         return counts, priors
 
     def proportions(self, tokens: Tokens) -> tf.Tensor:
@@ -72,14 +81,15 @@ class Inference:
         return bags.sums(bags.value * log_chances), bags.sums(bags.value)
 
     def _settle(self, bags: Bags, likelihoods: tf.Tensor, psi: tf.Tensor | None) -> tuple:
-        entries = tf.range(tf.size(bags.term))
-
         def improve(
             number: tf.Tensor, counts: tf.Tensor, prior: tf.Tensor, mixture: tf.Tensor
         ) -> tuple:
             weights = counts + prior
-            masses = tf.reduce_sum(tf.gather(weights, bags.document) * likelihoods, 1)
-            counts = weights * bags.times(likelihoods, entries, bags.value / masses)
+            masses = tf.matmul(
+                tf.gather(weights[:, None], bags.document), likelihoods, adjoint_b=True
+            )
+            pulls = tf.matmul(bags.value / masses, likelihoods)
+            counts = weights * bags.sums(tf.squeeze(pulls, 1))
             if psi is not None and self.dependencies is not None:
                 # Each word's label is a token of the label topics, which then set the prior.
                 explained = tf.math.divide_no_nan(counts, mixture @ psi)
@@ -101,7 +111,7 @@ class PosteriorScorer(RelativeScorer):
 
     def __init__(self, inference: Inference, n_labels: int, topics_per_label: int = 1) -> None:
         self._inference, self.n_labels, self._each = inference, n_labels, topics_per_label
-        self.floats_a_token = 4 * inference.n_topics
+        self.floats_a_token = 2 * inference.n_topics
 
     def scores(self, tokens: Tokens) -> tf.Tensor:
         counts, prior = self._inference.infer(Bags.of_tokens(tokens, self._inference.n_terms))
