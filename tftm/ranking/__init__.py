@@ -1,1 +1,1 @@
-"""The learned ranker: signals from tables, a shortlist, and one small model shared by all labels."""
+"""The learned ranker: signals from tables, a shortlist, and a small model shared by all labels."""

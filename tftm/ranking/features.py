@@ -15,7 +15,7 @@ from tftm.scoring.bags import Bags, Tokens
 from tftm.scoring.scorer import in_batches
 from tftm.text.documents import UNKNOWN, Documents
 
-PAIR_DOCUMENTS = 3  # a rarer pair predicts little, and may quote a private text
+PAIR_DOCUMENTS = 4  # a rarer pair predicts little, and may quote a private text
 _MOST_PAIRS = 500_000
 _PREFIX_LENGTHS = (4, 6)
 # Titles and first sentences say most: a text's first word counts three times, and later ones less.
@@ -26,9 +26,10 @@ _PAIR_WEIGHT, _PREFIX_WEIGHT = 0.6, 0.65
 class Units:
     """Terms keep their ids, and pairs are numbered after them."""
 
-    def __init__(self, n_terms: int, pairs: np.ndarray, ordered: bool) -> None:
-        """`pairs` holds first term × n_terms + second term, ascending."""
-        self.n_terms, self.size, self._ordered = n_terms, n_terms + len(pairs), ordered
+    def __init__(self, n_terms: int, pairs: np.ndarray, leads: bool) -> None:
+        """`pairs` holds first term × n_terms + second term, ascending. `leads` says whether a
+        text's first words count for more."""
+        self.n_terms, self.size, self._leads = n_terms, n_terms + len(pairs), leads
         self._pairs = tf.constant(np.append(pairs, np.iinfo(np.int64).max))
 
     def read(self, tokens: Tokens) -> tuple[Bags, tf.Tensor]:
@@ -46,7 +47,7 @@ class Units:
         bags = Bags.of_tokens(both, self.size)
 
         weighed = bags.value
-        if self._ordered:
+        if self._leads:
             starts = tf.searchsorted(document, tf.range(n_documents))
             token = tf.cast(tf.bitwise.right_shift(bags.token, 1), tf.int32)
             place = token - tf.gather(starts, tf.gather(document, token))
@@ -103,6 +104,20 @@ def common_pairs(distinct: Documents, n_terms: int) -> np.ndarray:
     texts = np.bincount(by_text.counts(len(keys)).indices, minlength=len(keys))
     best = np.argsort(-texts, kind="stable")[:_MOST_PAIRS]
     return np.sort(keys[best[texts[best] >= PAIR_DOCUMENTS]])
+
+
+def has_leads(documents: Documents) -> bool:
+    """False for count matrices and sorted word lists, where a term decides its own place."""
+    if not documents.ordered:
+        return False
+    sample = documents[np.arange(0, len(documents), len(documents) // 2000 + 1)]
+    lengths = np.repeat(sample.lengths, sample.lengths)
+    place = (np.arange(len(lengths)) - np.repeat(sample.offsets[:-1], sample.lengths)) / lengths
+    term = sample.terms - UNKNOWN
+    uses = np.bincount(term)[term]
+    expected = np.bincount(term, place)[term] / uses
+    common = uses >= 10
+    return bool(not common.any() or np.var(expected[common]) <= np.var(place[common]) / 2)
 
 
 def _prefixes(words: Sequence[str], n_units: int) -> sparse.csr_array:

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from tftm.errors import UserError
 from tftm.parallel import map_in_threads
 from tftm.ranking.cut import fit_choice, n_chosen
-from tftm.ranking.features import Features, Units, common_pairs
+from tftm.ranking.features import Features, Units, common_pairs, has_leads
 from tftm.ranking.folds import deal_folds
 from tftm.ranking.network import Network, fit_networks
 from tftm.ranking.scorer import Ranker, probabilities_of
@@ -66,10 +66,11 @@ def _fit(job: Job) -> tuple[Ranker, Ranked, int]:
             "give finer groups, or none"
         )
     pairs = common_pairs(documents[distinct], n_terms)
-    units = Units(n_terms, pairs, documents.ordered)
+    leads = has_leads(documents)
+    units = Units(n_terms, pairs, leads)
     words = vocabulary.terms[: vocabulary.n_topical] if vocabulary.match_prefixes else []
     features = Features.read(documents, units, words)
-    depth = min(max(_LEAST_DEPTH, _DEPTH_A_LABEL * truth.nnz // len(folds)), truth.shape[1])
+    depth = _depth(truth)
 
     def whole() -> dict[str, Any]:
         return fit_tables(features, truth, np.arange(len(folds)), _generator(job, 1))._asdict()
@@ -92,7 +93,7 @@ def _fit(job: Job) -> tuple[Ranker, Ranked, int]:
     choice = fit_choice(labels, chances, right, truth)
     unlisted = (truth.nnz - right.sum() + 1) / (len(folds) * (truth.shape[1] - depth) + 100)
     ranker = Ranker(
-        n_terms, pairs, documents.ordered, depth, Tables(**tables), network, float(unlisted), choice
+        n_terms, pairs, leads, depth, Tables(**tables), network, float(unlisted), choice
     )
 
     has_words = (
@@ -105,6 +106,12 @@ def _fit(job: Job) -> tuple[Ranker, Ranked, int]:
         counts[mask] = np.minimum(n_chosen(chances[mask], own), (chances[mask] > 0).sum(1))
     labels = np.where((chances > 0) & has_words[:, None], labels, -1)
     return ranker, Ranked(labels, chances, chances, counts * has_words, has_words), len(held_out)
+
+
+def _depth(truth: sparse.csr_array) -> int:
+    """How many labels a shortlist holds. It holds all, if that is not many more."""
+    depth = max(_LEAST_DEPTH, _DEPTH_A_LABEL * truth.nnz // truth.shape[0])
+    return depth if truth.shape[1] > 2 * depth else truth.shape[1]
 
 
 def _shortlist(

@@ -8,8 +8,8 @@ from scipy.special import expit
 
 from tftm.ranking.signals import LOG_SHARE, MARGIN, N_INPUTS
 
-_HIDDEN, _STEPS, _BATCH, _RATE = 24, 400, 512, 0.02
-_PENALTY = 6.0  # the precision of a Gaussian prior on the weights
+_HIDDEN, _STEPS, _BATCH, _RATE = 24, 600, 512, 0.02
+_PENALTY = 10.0  # the precision of a Gaussian prior on the weights
 _LEAST_SPREAD = 0.05
 
 

@@ -20,7 +20,7 @@ class Ranker(NamedTuple):
 
     n_terms: int
     pairs: np.ndarray
-    ordered: bool
+    leads: bool
     depth: int  # of a shortlist
     tables: Tables
     network: Network
@@ -46,7 +46,7 @@ class RankerScorer(Scorer):
     reads_minor_terms = True
 
     def __init__(self, ranker: Ranker, topics: Topics) -> None:
-        units = Units(ranker.n_terms, ranker.pairs, ranker.ordered)
+        units = Units(ranker.n_terms, ranker.pairs, ranker.leads)
         self._signals = Signals(units, ranker.tables, topics, ranker.depth)
         self._network, self._unlisted = ranker.network, ranker.unlisted
         self._trained = tf.constant(ranker.tables.examples > 0)

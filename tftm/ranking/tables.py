@@ -11,9 +11,10 @@ from tftm.ranking.matrices import largest_in_rows, rows_of, used_columns, with_v
 
 # Keyword signals are sums of fourth powers, so that a text's best keyword outweighs its length.
 KEYWORD_POWER = 4
-_KEYWORDS_A_LABEL, _COMPANIONS_A_LABEL = 100, 100
+_KEYWORDS_A_LABEL, _COMPANIONS_A_LABEL = 60, 100
+_FAINT = 0.045  # of a text's length
 _SMOOTHING, _DISCOUNT = 2.0, 0.3  # texts
-_WEIGHTS_IN_ALL, _WEIGHTS_A_LABEL, _LEAST_SIZE = 4_000_000, 300, 0.004
+_WEIGHTS_IN_ALL, _WEIGHTS_A_LABEL, _LEAST_SIZE = 4_000_000, 300, 0.05
 
 
 class Tables(NamedTuple):
@@ -60,6 +61,8 @@ def fit_tables(
     # A text's length comes from its units alone, as it must in prediction.
     lengths = np.sqrt(values.power(2) @ np.pad(scale**2, (0, len(texts) - len(scale))))
     scaled = values.data * weight[values.indices] / np.maximum(lengths, 1e-9)[rows_of(values)]
+    # Faint features are half of the solver's work, and add nothing. Long texts get a lower bar.
+    scaled *= scaled > np.minimum(_FAINT, 0.6 / np.sqrt(np.diff(values.indptr)[rows_of(values)]))
     reach = np.maximum(texts[: len(scale)], 1).astype(np.float32) ** 0.25
     weights, intercepts = _fit_linear(
         with_values(values, scaled), truth, keywords, of_units, reach, generator
