@@ -37,6 +37,7 @@ class TopicModel(TransformerMixin, BaseEstimator, ModelSettings):
     _SAVED: ClassVar[tuple[str, ...]] = (
         "settings_", "classes_", "topic_names_", "topic_term_counts_", "topic_frequency_",
         "alpha_", "beta_", "perplexity_curve_", "n_sweeps_", "n_documents_", "fingerprints_",
+        "log_likelihood_",
     )  # fmt: skip
 
     settings_: dict[str, Any]  # the arguments as they were at `fit`, with the seed settled
@@ -48,7 +49,9 @@ class TopicModel(TransformerMixin, BaseEstimator, ModelSettings):
     alpha_: Any  # a new text's prior for one topic, or for each
     beta_: float
     perplexity_curve_: list[list[float]]  # (sweep, training perplexity)
+    log_likelihood_: float  # log p(w, z) a token, at the last sweep
     n_sweeps_: int
+    sweep_seconds_: float  # spent in sweeps alone; not saved
     n_documents_: int
     fingerprints_: np.ndarray  # 32-bit hashes, which tell training texts from new ones
 

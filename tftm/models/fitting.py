@@ -79,7 +79,8 @@ class SampledModel(TopicModel):
         self.topic_term_counts_ = counts.T.tocsr().astype(np.float32)
         self.topic_frequency_ = np.mean([each.counts.topic_frequency for each in kept], 0)
         self.perplexity_curve_, self.n_sweeps_ = best.record.curve, best.record.sweep
-        self.beta_ = best.record.beta
+        self.beta_, self.log_likelihood_ = best.record.beta, best.record.log_likelihood
+        self.sweep_seconds_ = sum(estimate.record.sweep_seconds for estimate in estimates)
 
         if run.logdir and watching is None and run.team.size == 1:
             # A chain of its own, so that asking for curves does not change the model.

@@ -35,6 +35,7 @@ class Record:
     n_kept: int = 0
     curve: list[list[float]] = field(default_factory=list)  # (sweep, training perplexity)
     word_log_likelihoods: list[float] = field(default_factory=list)  # of the kept samples
+    log_likelihood: float = 0.0  # joint, a token, of the last sample
     sweep_seconds: float = 0.0
 
 
@@ -94,6 +95,9 @@ class Chain:
                     self._checkpoints.save_if_due(record.sweep, self._snapshot)
         if self._checkpoints:
             self._checkpoints.save_finished(record.sweep, self._snapshot)
+        if self._readings:
+            priors = (record.alpha, record.beta)
+            record.log_likelihood = learning.joint_log_likelihood(layout, self.state, *priors)
         counts = layout.topic_terms(tuple(self._sums), tuple(self._presence), record.n_kept)
         self._watcher.finish(record.sweep, counts)
         return Estimate(counts, record)

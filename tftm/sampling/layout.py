@@ -7,6 +7,8 @@ import numpy as np
 import tensorflow as tf
 from scipy import sparse
 
+from tftm.corpus.limits import corpus_bytes
+from tftm.errors import UserError
 from tftm.sampling.blocks import SPREAD, Dealt, deal, roomy, split_evenly
 from tftm.sampling.primitives import Priors
 from tftm.sampling.problem import Problem, TopicTerms
@@ -47,12 +49,17 @@ class Layout(ABC):
         self.n_shards: int = like.n_shards if like else 1 + int(self.work >= _WORK_FOR_TWO_SHARDS)
         self.shards = split_evenly(work, self.n_shards)
         self.n_sampled = int(self.lengths[self.costs > 0].sum())
+        self._check_memory()
         self._index()
         self.cells = self._build_cells()
 
     @abstractmethod
     def _costs(self) -> np.ndarray:
         """The work of one token of each document; 0 where there is nothing to draw."""
+
+    @abstractmethod
+    def _bytes(self) -> float:
+        """An estimate of the blocks and tables, before any is built."""
 
     @abstractmethod
     def _index(self) -> None:
@@ -83,7 +90,7 @@ class Layout(ABC):
         """[documents, topics] counts of the sampled tokens, in the units of the tables."""
 
     @abstractmethod
-    def _alpha_sums(self, alpha: float | np.ndarray) -> np.ndarray:
+    def alpha_sums(self, alpha: float | np.ndarray) -> np.ndarray:
         """For each document, the sum of α over its candidates."""
 
     def _fixed_log_likelihood(self, state: State, beta: float) -> tuple[float, int]:
@@ -126,11 +133,20 @@ class Layout(ABC):
         sizes = self.lengths
         if self.problem.term_weights is not None:
             sizes = self.problem.counts @ self.term_weights.astype(np.int64)
-        norms = (sizes + self._alpha_sums(alpha) * self.unit)[sampled]
+        norms = (sizes + self.alpha_sums(alpha) * self.unit)[sampled]
         fixed, n_fixed = self._fixed_log_likelihood(state, beta)
         own = masses.sum(dtype=np.float64) - (self.lengths[sampled] * np.log(norms)).sum()
         total, tokens = self.team.sum(np.array([own, self.n_sampled]))
         return float(np.exp(-(total + fixed) / max(tokens + n_fixed, 1)))
+
+    def _check_memory(self) -> None:
+        needed, limit = self._bytes(), 1.5 * corpus_bytes()
+        if needed > limit:
+            raise UserError(
+                f"sampling would need about {needed / 1e9:.0f} GB, over the limit of "
+                f"{limit / 1e9:.0f} GB, three quarters of this machine's memory; use fewer topics, "
+                "terms or texts, or several workers"
+            )
 
     def _size(self, name: str, needed: float, least: int) -> int:
         self.sizes[name] = max(roomy(needed, least), self._floors.get(name, 0))

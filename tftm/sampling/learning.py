@@ -1,5 +1,7 @@
 """Figures computed from a state's counts: likelihoods, and the priors that fit them best."""
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 from scipy.special import digamma, gammaln
@@ -17,6 +19,17 @@ def word_log_likelihood(layout: Layout, state: State, beta: float) -> float:
     beta_total = layout.n_terms * beta
     by_term = (gammaln(counts + beta) - gammaln(beta)).sum()
     return float(by_term - (gammaln(totals + beta_total) - gammaln(beta_total)).sum())
+
+
+def joint_log_likelihood(layout: Layout, state: State, alpha: Any, beta: float) -> float:
+    """log p(w, z) a token. A document with one candidate adds nothing through z."""
+    used, sampled = layout.document_topics(state), layout.costs > 0
+    own = alpha[used.indices] if np.ndim(alpha) and layout.problem.candidates is None else alpha
+    sizes, alpha_sums = used.sum(1)[sampled] / layout.unit, layout.alpha_sums(alpha)[sampled]
+    by_document = (gammaln(used.data / layout.unit + own) - gammaln(own)).sum()
+    by_document -= (gammaln(sizes + alpha_sums) - gammaln(alpha_sums)).sum()
+    total = word_log_likelihood(layout, state, beta) + layout.team.sum(np.array(by_document))
+    return float(total / max(state.by_topic.numpy().sum() / layout.unit, 1))
 
 
 def learn_alpha(layout: Layout, state: State, alpha: float | np.ndarray) -> np.ndarray:

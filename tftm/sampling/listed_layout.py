@@ -21,6 +21,13 @@ class ListedLayout(Layout):
         self._widths = np.diff(self._candidates.indptr)
         return np.where(self._widths > 1, self._widths, 0)
 
+    def _bytes(self) -> float:
+        most_pairs = min(
+            np.diff(self.problem.counts.indptr) @ self._widths.astype(float),
+            self.n_terms * self.n_topics,
+        )
+        return 16.0 * (self.lengths @ self.costs) + 16 * most_pairs
+
     def _index(self) -> None:
         counts, n_parts = self.problem.counts, self.n_shards
         pattern = sparse.csr_array(self._candidates, dtype=np.int32, copy=True)
@@ -123,7 +130,7 @@ class ListedLayout(Layout):
         candidates = self._candidates
         return sparse.csr_array((counts, candidates.indices, candidates.indptr), candidates.shape)
 
-    def _alpha_sums(self, alpha: float | np.ndarray) -> np.ndarray:
+    def alpha_sums(self, alpha: float | np.ndarray) -> np.ndarray:
         if not np.ndim(alpha):
             return self._widths * alpha
         return np.diff(np.concatenate([[0], np.cumsum(alpha)])[self._candidates.indptr])

@@ -20,6 +20,9 @@ class OpenLayout(Layout):
     def _costs(self) -> np.ndarray:
         return np.ones(len(self.lengths), np.int64)
 
+    def _bytes(self) -> float:
+        return 16.0 * self.n_sampled + self.n_topics * (36 * self.n_terms + 12 * len(self.lengths))
+
     def _index(self) -> None:
         n_parts = self.n_shards
         self.width = math.prod(topic_grid(self.n_topics))
@@ -52,7 +55,9 @@ class OpenLayout(Layout):
 
     def priors(self, alpha: float | np.ndarray, beta: float) -> tuple[Priors, ...]:
         spare = (0, self.width - self.n_topics)
-        totals = np.pad(np.full(self.n_topics, float(beta) * self.n_terms), spare, constant_values=np.inf)
+        totals = np.pad(
+            np.full(self.n_topics, float(beta) * self.n_terms), spare, constant_values=np.inf
+        )
         values = (np.pad(alpha, spare) if np.ndim(alpha) else alpha, beta, totals)
         scaled = (tf.constant(value * self.unit, tf.float32) for value in values)
         return (Priors(*scaled),) * self.n_shards
@@ -76,5 +81,5 @@ class OpenLayout(Layout):
         )
         return sparse.vstack(list(map(sparse.csr_array, tables)), format="csr")
 
-    def _alpha_sums(self, alpha: float | np.ndarray) -> np.ndarray:
+    def alpha_sums(self, alpha: float | np.ndarray) -> np.ndarray:
         return np.full(len(self.lengths), np.broadcast_to(alpha, self.n_topics).sum())

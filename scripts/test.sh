@@ -1,0 +1,6 @@
+#!/bin/sh
+# Installs tftm with its test tools and runs the tests. Arguments go to pytest.
+set -e
+EXTRAS="[dev]"
+. "$(dirname "$0")/environment.sh"
+python -m pytest "$@"
