@@ -1,6 +1,5 @@
 // The view of one label or topic.
 
-const FEW_TEXTS = 10;
 const WEIGHTINGS = {
   tfitf: ["Distinctive (TF-ITF)", (kind) => `Words that are common in this ${kind} and rare in the others.`, rounded],
   phi: ["Frequent (Φ)", (kind) => `The commonest words, each with its share of all the words in this ${kind}.`, fineShare],
@@ -45,7 +44,7 @@ function figuresCard(item) {
       support
         ? gauge(recall, "recall", `Found in ${right} of the ${several(support, "text")} with this label.`)
         : gauge(null, "recall", "None of these texts has this label.")),
-    support > 0 && support < FEW_TEXTS && make("p.note.foot.caution", "With so few texts, these figures are only a rough guide."),
+    support + suggested > 0 && support < FEW_TEXTS && caution(),
     confused.length > 0 && [
       make("h3", "When it is missed, it is confused with"),
       make("div.chips", confused.map(([other, count]) => link(data.items[other], make("span.amount", several(count, "text"))))),
@@ -96,8 +95,8 @@ function countSentence(item) {
   if (!data.supervised) return ` It is the main topic of ${whole(counted)} ${among}.`;
   if (estimate === null) return " The model does not know it well enough to count it in unlabelled texts.";
   return high > low
-    ? ` It applies to about ${whole(estimate)} ${among} (likely ${whole(low)}–${whole(high)}).`
-    : ` It applies to ${whole(estimate)} ${among}.`;
+    ? ` It belongs on about ${whole(estimate)} ${among} (likely ${whole(low)} to ${whole(high)}).`
+    : ` It is on ${estimate ? whole(estimate) : "none"} ${among}.`;
 }
 
 function detail(item) {

@@ -42,7 +42,7 @@ def similar(vectors: sparse.csr_array, commonest: np.ndarray) -> list[list[int]]
         cosines = (vectors[start : start + _ROWS_A_BATCH] @ columns).toarray()
         cosines[start + np.arange(len(cosines))[:, None] == candidates] = 0
         for row in cosines:
-            near = np.flatnonzero(row >= _LEAST_COSINE)
+            near = np.flatnonzero(row >= max(_LEAST_COSINE, 0.6 * row.max()))
             found.append(
                 candidates[near[np.argsort(-row[near], kind="stable")[:_SIMILAR]]].tolist()
             )

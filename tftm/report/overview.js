@@ -1,11 +1,14 @@
 // The first view: the whole model.
 
 const MEASURED = {
-  "out-of-fold": "Each text was judged by a copy of the model that had not learned from it, so these figures are a fair guide to new texts.",
-  new: "The model did not learn from these texts, so these figures are a fair guide to new ones like them.",
-  mixed: "The model learned from some of these texts. Those were judged by a copy of it that had not, so these figures are a fair guide to new texts.",
+  "out-of-fold": "Each text was judged by a copy of the model that had not learned from it.",
+  new: "The model did not learn from these texts.",
+  mixed: "The model learned from some of these texts. Those were judged by a copy of it that had not.",
   stored: "These figures are from training, where each text was judged by a copy of the model that had not learned from it.",
 };
+
+const FEW_TEXTS = 10;
+const caution = () => make("p.note.foot.caution", "With so few texts, these figures are only a rough guide.");
 
 function heading(eyebrow, title, ...lead) {
   return make("header", make("p.eyebrow", eyebrow), make("h1", { tabindex: -1 }, title), make("p.lead", lead));
@@ -56,7 +59,8 @@ function qualityCard() {
       gauge(quality.micro_recall, "recall", "Of the labels that the texts have, the share that the model finds."),
       gauge(quality.precision_at_1, "first choice", "How often the model’s first choice is one of the text’s labels.")),
     footnote(`Measured on ${several(quality.texts, "labelled text")}. ${MEASURED[quality.kind]}`,
-      quality.unseen > 0 && ` The texts also carry ${several(quality.unseen, "label")} that the model never learned, counted as missed.`));
+      quality.unseen > 0 && ` The texts also carry ${several(quality.unseen, "label")} that the model never learned, counted as missed.`),
+    quality.texts < 3 * FEW_TEXTS && caution());
 }
 
 function curveCard() {

@@ -19,6 +19,7 @@ _NAMES = 8  # under a quotation
 _SURE, _UNLIKELY = 0.7, 0.1
 # A model that seldom gets a label right is no judge of how it was used.
 _TRUSTED_TEXTS, _TRUSTED_SHARE = 5, 0.5
+_TRUSTED_SHARE_IF_ROUGH = 0.8  # Only the ranker's probabilities tell sure answers from guesses.
 
 
 class Pick(NamedTuple):
@@ -38,7 +39,7 @@ def quote(
     most: int,
 ) -> dict[tuple[int, str], list[dict[str, Any]]]:
     """Up to `most` different texts for each label and kind."""
-    candidates = _judged(answers, figures) if answers else _unjudged(model, texts)
+    candidates = _judged(model, answers, figures) if answers else _unjudged(model, texts)
     picks: list[Pick] = []
     doubted = set()
     for kind, scores, rows, chosen in candidates:
@@ -126,17 +127,16 @@ def _stretch(text: str, marks: list[tuple[int, int, float]]) -> tuple[int, int]:
 _Candidates = Iterator[tuple[str, sparse.csr_array, np.ndarray, sparse.csr_array | None]]
 
 
-def _judged(answers: Answers, figures: list[dict[str, Any]]) -> _Candidates:
+def _judged(model: Any, answers: Answers, figures: list[dict[str, Any]]) -> _Candidates:
     n_labels, ranked = len(figures), answers.ranked
     truth, chosen = answers.truth[:, :n_labels], chosen_matrix(ranked, n_labels)
     chances = likely_labels(ranked, n_labels)
     # Arithmetic may sort a table in place, and these must keep the best label first.
     suggested = chosen.copy()
+    share = _TRUSTED_SHARE if model.settings_["scorer"] == "ranker" else _TRUSTED_SHARE_IF_ROUGH
 
     def trusted(figure: str, among: str) -> np.ndarray:
-        return np.array(
-            [own[figure] >= _TRUSTED_SHARE and own[among] >= _TRUSTED_TEXTS for own in figures]
-        )
+        return np.array([own[figure] >= share and own[among] >= _TRUSTED_TEXTS for own in figures])
 
     sure = chances.multiply((chosen > truth).multiply(chances >= _SURE))
     extra = sparse.csr_array(sure.multiply(trusted("precision", "suggested")))
