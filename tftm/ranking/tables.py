@@ -14,7 +14,8 @@ KEYWORD_POWER = 4
 _KEYWORDS_A_LABEL, _COMPANIONS_A_LABEL = 60, 100
 _FAINT = 0.045  # of a text's length
 _SMOOTHING, _DISCOUNT = 2.0, 0.3  # texts
-_WEIGHTS_IN_ALL, _WEIGHTS_A_LABEL, _LEAST_SIZE = 4_000_000, 300, 0.05
+_WEIGHTS_IN_ALL, _WEIGHTS_A_LABEL, _WEIGHTS_AN_EXAMPLE = 3_000_000, 100, 8
+_LEAST_SIZE = 0.05
 
 
 class Tables(NamedTuple):
@@ -99,7 +100,7 @@ def _fit_linear(
         weights = folding.T @ weights
         sizes = np.abs(weights) * reach[units, None]
         kept = np.flatnonzero(sizes > _LEAST_SIZE)
-        if len(kept) > (most := a_label * len(labels)):
+        if len(kept) > (most := a_label * len(labels) + _WEIGHTS_AN_EXAMPLE * own_truth.sum()):
             kept = kept[np.argpartition(-sizes.ravel()[kept], most)[:most]]
         unit, label = np.divmod(kept, len(labels))
         places = (units[unit].astype(np.int32), labels[label].astype(np.int32))
