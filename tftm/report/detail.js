@@ -95,8 +95,8 @@ function countSentence(item) {
   if (!data.supervised) return ` It is the main topic of ${whole(counted)} ${among}.`;
   if (estimate === null) return " The model does not know it well enough to count it in unlabelled texts.";
   return high > low
-    ? ` It belongs on about ${whole(estimate)} ${among} (likely ${whole(low)} to ${whole(high)}).`
-    : ` It is on ${estimate ? whole(estimate) : "none"} ${among}.`;
+    ? ` It applies to about ${whole(estimate)} ${among} (likely ${whole(low)} to ${whole(high)}).`
+    : ` It applies to ${estimate ? whole(estimate) : "none"} ${among}.`;
 }
 
 function detail(item) {
@@ -109,10 +109,11 @@ function detail(item) {
   const [terms, figures, groups, similar, typical, mistakes] =
     [termsCard, figuresCard, groupsCard, similarCard, typicalCard, mistakesCard].map((part) => part(item));
   // Cards move between the columns so that neither is left half empty.
-  const full = figures && groups;
+  const [left, right] = figures
+    ? [[terms, typical], [figures, groups, similar, mistakes]]
+    : [[terms, typical && similar], [typical, groups, !typical && similar]];
   return [
     heading(eyebrow, named(item.name), lead, countSentence(item), item.key && [" In the data it is ", named(item.key), "."]),
-    columns(stack(terms, full && similar), stack(figures, groups, !figures && typical, !full && similar)),
-    columns(figures && typical, mistakes),
+    columns(stack(...left), stack(...right)),
   ];
 }

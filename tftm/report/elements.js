@@ -48,7 +48,8 @@ function card(id, title, control, ...content) {
 }
 
 function link(item, ...extra) {
-  return make("button.link.clip", { click: () => open(item), title: item.name }, named(item.name), extra);
+  const hint = !isLabel(item) && make("small", " · ", named(leadingWords(item, 3)));
+  return make("button.link.clip", { click: () => open(item), title: item.name }, named(item.name), hint, extra);
 }
 
 // Fill `holder` with the first entries, and offer the rest in ever larger portions.

@@ -30,11 +30,7 @@ function countsCard() {
   const title = `Texts for each ${noun}`;
   if (!data.groups.length) return card("counts", title, null, note(`No counts: ${data.counts_missing}.`));
   const chart = make("div");
-  const name = (number) => {
-    const item = data.items[number];
-    if (number >= nLabels) return clipped(data.unseen[number - nLabels]);
-    return link(item, !isLabel(item) && make("small", " · ", named(leadingWords(item, 3))));
-  };
+  const name = (number) => (number < nLabels ? link(data.items[number]) : clipped(data.unseen[number - nLabels]));
   const show = (group) => {
     const rows = Object.entries(group.counts).map(([number, counts]) => countRow(number, counts));
     rows.sort((a, b) => (b.estimate ?? b.counted) - (a.estimate ?? a.counted));
