@@ -91,7 +91,8 @@ tf.constant(1) + 1
 def state():
     threads = tf.config.threading.get_intra_op_parallelism_threads()
     root = logging.getLogger()
-    return list(root.handlers), root.level, random.getstate(), np.random.get_state()[1].tolist(), threads
+    draws = random.getstate(), np.random.get_state()[1].tolist()
+    return list(root.handlers), root.level, draws, threads
 
 before = state()
 import tftm
