@@ -3,7 +3,9 @@
 Needs: python -m nltk.downloader reuters stopwords wordnet
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from copy import copy
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,77 +19,96 @@ from experiments.tables import print_table, spread
 FLAGS = flags.FLAGS
 
 
+_DEPENDENT = {
+    "dependency_strength": PRIORS["eta"], "n_label_topics": 20, "label_topic_alpha": 0.01,
+    "label_smoothing": 0.1,
+}  # fmt: skip
+CHAINS: dict[str, dict[str, Any]] = {
+    "l-lda": {},
+    "d-lda": _DEPENDENT | {"training_prior": "dependent"},
+    "d-lda-literal": _DEPENDENT | {"training_prior": "literal"},
+    "cfw-lda": {"token_weighting": "cf"},
+    "no-sweeps": {"sweeps": 0},
+}
+
+
 class Method(NamedTuple):
     name: str
-    settings: dict[str, Any]
+    chain: str
+    term_weighting: str
     in_paper: float | None = None
-    curve: str | None = None  # its TensorBoard run; the others repeat one of these chains
 
 
-_TFITF = {"term_weighting": "tfitf"}
-_DEPENDENT = {
-    "training_prior": "dependent", "dependency_strength": PRIORS["eta"], "n_label_topics": 20,
-    "label_topic_alpha": 0.01, "label_smoothing": 0.1,
-}  # fmt: skip
-_LITERAL = _DEPENDENT | {"training_prior": "literal"}
 METHODS = (
-    Method("L-LDA", {}, 48.61, "l-lda"),
-    Method("D-LDA", _DEPENDENT, 47.49, "d-lda"),
-    Method("CFW-LDA", {"token_weighting": "cf"}, 52.46, "cfw-lda"),
-    Method("L-LDA with TF-ITF", _TFITF, 53.76),
-    Method("D-LDA with TF-ITF", _DEPENDENT | _TFITF, 47.93),
-    Method("L-LDA, the Eq. 6 weight alone", {"term_weighting": "tfitf-weight"}),
-    Method("L-LDA, √Φ′", {"term_weighting": "tfitf-sqrt"}),
-    Method("D-LDA, Eq. 1 read literally", _LITERAL, curve="d-lda-literal"),
-    Method("D-LDA with TF-ITF, Eq. 1 read literally", _LITERAL | _TFITF),
-    Method("No sweeps, Φ", {"sweeps": 0}),
-    Method("No sweeps, Φ′", {"sweeps": 0} | _TFITF),
+    Method("L-LDA", "l-lda", "none", 48.61),
+    Method("D-LDA", "d-lda", "none", 47.49),
+    Method("CFW-LDA", "cfw-lda", "none", 52.46),
+    Method("L-LDA with TF-ITF", "l-lda", "tfitf", 53.76),
+    Method("D-LDA with TF-ITF", "d-lda", "tfitf", 47.93),
+    Method("L-LDA, the Eq. 6 weight alone", "l-lda", "tfitf-weight"),
+    Method("L-LDA, √Φ′", "l-lda", "tfitf-sqrt"),
+    Method("L-LDA, TF-ITF by entropy", "l-lda", "tfitf-entropy"),
+    Method("D-LDA, Eq. 1 read literally", "d-lda-literal", "none"),
+    Method("D-LDA with TF-ITF, Eq. 1 read literally", "d-lda-literal", "tfitf"),
+    Method("No sweeps, Φ", "no-sweeps", "none"),
+    Method("No sweeps, Φ′", "no-sweeps", "tfitf"),
 )
 RATIOS = (1, 10, 100, 1_000, 10_000, 1_000_000)  # η/γ; the paper's is 50,000
 
 
-class Result(NamedTuple):
-    precisions: np.ndarray  # [seeds]
-    perplexity_curve: dict[int, float]  # the first seed's, by sweep
-
-
-def measure(
-    samples: Sequence[Sequence[Story]], settings: dict[str, Any], logdir: Path | None = None
-) -> Result:
-    precisions, curves = [], []
-    for seed, sample in enumerate(samples):
-        model = fit(sample, random_state=seed, logdir=None if seed else logdir, **settings)
-        precisions.append(model.score(*side(sample, False)))
-        curves.append(dict(model.perplexity_curve_))
-    return Result(np.array(precisions), curves[0])
+def reweighted(model: Any, **weighting: Any) -> Any:
+    """The model with another Φ′. That comes after sampling, so a refit would draw the same."""
+    other = copy(model)  # which leaves the scoring graphs behind
+    other.settings_ = model.settings_ | weighting
+    return other
 
 
 def compare(samples: Sequence[Sequence[Story]], sweeps: int, logdir: str | None) -> None:
-    results: dict[str, Result] = {}
+    tests = [side(sample, False) for sample in samples]
 
-    def against_plain(result: Result) -> list[str]:
-        gains = result.precisions - results[METHODS[0].name].precisions
-        return [spread(result.precisions), spread(gains, "+") if gains.any() else ""]
+    @cache
+    def fitted(chain: str, seed: int) -> Any:
+        folder = Path(logdir, chain) if logdir and seed == 0 else None
+        settings = {"sweeps": sweeps, "random_state": seed, "logdir": folder} | CHAINS[chain]
+        return fit(samples[seed], **settings)
 
-    def method_rows() -> Iterator[list[str]]:
-        for name, settings, in_paper, curve in METHODS:
-            folder = Path(logdir, curve) if logdir and curve else None
-            results[name] = measure(samples, {"sweeps": sweeps} | settings, folder)
-            yield [name, f"{in_paper or ''}", *against_plain(results[name])]
+    @cache
+    def precisions(chain: str, term_weighting: str, eta: float = PRIORS["eta"]) -> np.ndarray:
+        models = (
+            reweighted(fitted(chain, seed), term_weighting=term_weighting, eta=eta)
+            for seed in range(len(samples))
+        )
+        return np.array([model.score(*test) for model, test in zip(models, tests, strict=True)])
 
-    def ratio_rows() -> Iterator[list[str]]:
-        for ratio in RATIOS:
-            settings = _TFITF | {"sweeps": sweeps, "eta": ratio * PRIORS["gamma"]}
-            yield [f"{ratio:,}", *against_plain(measure(samples, settings))]
+    def cells(found: np.ndarray) -> list[str]:
+        gains = found - precisions("l-lda", "none")
+        return [spread(found), spread(gains, "+") if gains.any() else ""]
 
     measured = ["Precision", "Against L-LDA"]
-    title = f"Precision in percent: mean ± standard deviation over {len(samples)} seed(s)"
-    print_table(title, ["Method", "Paper", *measured], method_rows())
-    print_table("L-LDA with TF-ITF, by η/γ", ["η/γ", *measured], ratio_rows())
-    curves = {each.name: results[each.name].perplexity_curve for each in METHODS if each.curve}
-    shown = sorted({0, 1, 5, 10, 50, 100, sweeps} & set(curves[METHODS[0].name]))
-    rows = ([name, *(f"{curve[at]:.0f}" for at in shown)] for name, curve in curves.items())
-    print_table("Training perplexity by sweep, first seed", ["Method", *map(str, shown)], rows)
+    print_table(
+        f"Precision in percent: mean ± standard deviation over {len(samples)} seed(s)",
+        ["Method", "Paper", *measured],
+        (
+            [name, f"{in_paper or ''}", *cells(precisions(chain, weighting))]
+            for name, chain, weighting, in_paper in METHODS
+        ),
+    )
+    print_table(
+        "L-LDA with TF-ITF, by η/γ",
+        ["η/γ", *measured],
+        ([f"{at:,}", *cells(precisions("l-lda", "tfitf", at * PRIORS["gamma"]))] for at in RATIOS),
+    )
+    curves = {chain: dict(fitted(chain, 0).perplexity_curve_) for chain in CHAINS}
+    shown = sorted({0, 1, 5, 10, 50, 100, sweeps} & set(curves["l-lda"]))
+    print_table(
+        "Training perplexity by sweep, first seed",
+        ["Chain", *map(str, shown)],
+        (
+            [chain, *(f"{curve[at]:.0f}" for at in shown)]
+            for chain, curve in curves.items()
+            if sweeps in curve
+        ),
+    )
 
 
 def main(arguments: list[str]) -> None:

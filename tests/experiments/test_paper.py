@@ -14,6 +14,7 @@ def stories(sample, monkeypatch):
 
 def test_the_table_has_a_measured_row_for_each_method(stories, monkeypatch, capsys):
     monkeypatch.setattr(paper, "METHODS", (paper.METHODS[0], paper.METHODS[-1]))
+    monkeypatch.setattr(paper, "CHAINS", {"l-lda": {}, "no-sweeps": {"sweeps": 0}})
     monkeypatch.setattr(paper, "RATIOS", (10,))
     paper.compare([stories], sweeps=5, logdir=None)
     rows = [line.split(" | ") for line in capsys.readouterr().out.splitlines()]
@@ -22,9 +23,12 @@ def test_the_table_has_a_measured_row_for_each_method(stories, monkeypatch, caps
     assert all(30 < value < 100 for value in precisions)
 
 
-def test_the_equations_in_numpy_agree_with_the_library(stories):
-    tests = paper_setup.side(stories, False)
-    for place, weighting in enumerate(["none", "tfitf", "tfitf-weight"]):
-        model = paper_setup.fit(stories, sweeps=5, term_weighting=weighting)
-        direct = paper_conditions.precisions(model, stories, paper_conditions.Reading())
-        assert direct[place] == pytest.approx(model.score(*tests))
+def test_reweighting_agrees_with_a_refit_and_with_the_equations_in_numpy(stories):
+    tests, model = paper_setup.side(stories, False), paper_setup.fit(stories, sweeps=5)
+    found = [model.score(*tests)]
+    others = [paper.reweighted(model, term_weighting=name) for name in ("tfitf", "tfitf-weight")]
+    found += [other.score(*tests) for other in others]
+    direct = paper_conditions.precisions(model, stories, paper_conditions.Reading())
+    assert found == pytest.approx(direct)
+    refit = paper_setup.fit(stories, sweeps=5, term_weighting="tfitf")
+    assert (others[0].decision_function(tests[0]) == refit.decision_function(tests[0])).all()
