@@ -66,15 +66,17 @@ def read_corpus(
     options: ReadOptions | None = None,
     *,
     need_labels: bool = True,
+    optional_labels: bool = False,
     known_labels: Iterable[Hashable] = (),
     extra_column: str | None = None,
     shard: tuple[int, int] = (0, 1),
 ) -> Corpus:
     """Read every record of DATA.
 
-    Without `need_labels`, labels that are missing or make no sense are None. `known_labels`, a
-    model's, settle spellings and doubtful commas. `shard=(offset, n)` keeps every n-th record;
-    columns, separators and spellings are still chosen from all of them.
+    Without `need_labels`, labels that are missing or make no sense are None; with
+    `optional_labels`, they may only be missing. `known_labels`, a model's, settle spellings and
+    doubtful commas. `shard=(offset, n)` keeps every n-th record; columns, separators and spellings
+    are still chosen from all of them.
     """
     offset, step = shard
     if not 0 <= offset < step:
@@ -87,7 +89,7 @@ def read_corpus(
     extra_counts: Counter[str] = Counter()
     first_places: dict[Any, int] = {}
     count, room = 0, limits.corpus_bytes()
-    with Source(data, options, need_labels) as source:
+    with Source(data, options, need_labels, optional_labels) as source:
         if source.options.vocabulary:
             corpus.label_names = read_vocabulary(source.options.vocabulary)
         extra_at = source.finder.named(extra_column, "by")[0] if extra_column else None
@@ -122,6 +124,8 @@ def read_corpus(
 
     known = [label for label in known_labels if isinstance(label, str)]
     labels = _parse_all(source, key_counts, first_places, known, need_labels)
+    if need_labels and not optional_labels and all(each is None for each in labels.values()):
+        raise UserError(f"every label is blank in {source.describe()}")
     labels = _one_spelling(labels, key_counts, known, corpus.label_names)
     corpus.labels = [None if each is None else each.copy() for each in map(labels.get, keys)]
     corpus.groups = groups if source.group_columns else None
@@ -149,8 +153,6 @@ def _parse_all(
                 raise UserError(
                     f"{source.name}, {source.table.unit} {places[key]}: {error}"
                 ) from None
-    if strict and all(each is None for each in labels.values()):
-        raise UserError(f"every label is blank in {source.describe()}")
     return labels
 
 

@@ -13,7 +13,7 @@ from tftm.corpus.formats import locate, open_table
 from tftm.corpus.labels import spelling_key, tidy
 from tftm.corpus.options import ReadOptions
 from tftm.corpus.streams import read_blocks
-from tftm.corpus.table import HEAD_ROWS, cell_text, listed, peek
+from tftm.corpus.table import HEAD_ROWS, Table, cell_text, listed, peek
 from tftm.errors import UserError
 from tftm.files import PathLike
 
@@ -36,10 +36,15 @@ class Source:
 
     Opening reads only the first rows, which is enough to choose the columns or to say what is
     wrong with them. Unless `need_labels` is set, labels that make no sense are given as None.
+    With `optional_labels` too, there may be none, but those that there are must make sense.
     """
 
     def __init__(
-        self, data: PathLike, options: ReadOptions | None = None, need_labels: bool = False
+        self,
+        data: PathLike,
+        options: ReadOptions | None = None,
+        need_labels: bool = False,
+        optional_labels: bool = False,
     ) -> None:
         self.options = options or ReadOptions()
         self.path = locate(os.fspath(data))
@@ -53,8 +58,18 @@ class Source:
                 need_labels,
                 lambda: opened.enter_context(closing(read_blocks(self.path))),
             )
-            self._choose_columns(need_labels)
+            self._choose_columns(need_labels, optional_labels)
             self._opened = opened.pop_all()
+
+    @classmethod
+    def of_texts(cls, texts: Sequence[str], name: str) -> Self:
+        """Texts that are in no file, as a table of one column."""
+        source = cls.__new__(cls)
+        source.options, source.path, source.name, source.separators = ReadOptions(), "", name, []
+        rows = enumerate(([text] for text in texts), 1)
+        source.table, source._opened = Table(name, ["text"], rows, has_header=False), ExitStack()
+        source._choose_columns(need_labels=False, optional_labels=True)
+        return source
 
     def __enter__(self) -> Self:
         return self
@@ -66,7 +81,7 @@ class Source:
         head, self.table.rows = peek(self.table.rows, count)
         return [cells for _, cells in head if cells]
 
-    def _choose_columns(self, need_labels: bool) -> None:
+    def _choose_columns(self, need_labels: bool, optional_labels: bool) -> None:
         options = self.options
         self.finder = finder = columns.ColumnFinder(self.name, self.table.columns)
 
@@ -87,9 +102,9 @@ class Source:
             raise UserError("--text_column and --label_column name the same column")
         self._first_rows = self._head()  # A broken row is an error, with labels or without.
         with suppress(*() if need_labels else (UserError,)):
-            self._choose_label_columns(need_labels)
+            self._choose_label_columns(need_labels, optional_labels)
 
-    def _choose_label_columns(self, need_labels: bool) -> None:
+    def _choose_label_columns(self, need_labels: bool, optional_labels: bool) -> None:
         names = self.table.columns
         taken = self.text_columns + self.id_columns + self.group_columns
         chosen = self.label_columns or self.finder.labels(taken)
@@ -114,7 +129,7 @@ class Source:
                     f"columns {listed(names[at] for at in marked)}; say which hold the labels "
                     "with --label_column, with commas between several"
                 )
-        if need_labels and not chosen:
+        if need_labels and not optional_labels and not chosen:
             if not self.table.has_header:
                 raise UserError(
                     f"{self.name} has no labels: it was read as {self.table.description}; "
