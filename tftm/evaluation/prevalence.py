@@ -10,7 +10,8 @@ and the uncertainty of the two means. It is for the count among these very texts
 
 Two biases are corrected, and a share of each correction is added to the uncertainty:
 
-- The final model saw more examples than the folds' models, so it separates better than they did.
+- The final model saw more examples than the folds' models, so it separates better than they did,
+  from a slightly higher baseline.
 - Texts with one label raise or lower another's baseline (spill), which matters in a group whose
   mix of labels differs from training's.
 
@@ -30,8 +31,10 @@ MINIMUM_EXAMPLES = 10
 MINIMUM_SEPARATION = 3.0
 SPILL_SOURCES = 32  # only the commonest labels' spill is kept, so that aggregates stay small
 SPILL_PRIOR_TEXTS = 5  # pulls a spill measured on few texts toward 0
-# Empirical: set with linear classifiers on the training files of GoEmotions and Reuters.
-REFIT_GAIN = 5.0
+# Empirical: set with the ranker on samples of GoEmotions' training file.
+REFIT_GAIN = 4.0
+REFIT_BASELINE_GAIN = 0.1  # the relative rise of the baseline, from the folds' models to the final
+REFIT_DRIFT = 0.11  # how far either mean moves beyond that, from label to label, as a share of it
 REFIT_DOUBT = 0.8  # a correction's standard error, as a share of it
 SPILL_DOUBT = 0.8
 DRIFT = 0.02  # the relative error of either mean that no amount of training data removes
@@ -79,20 +82,23 @@ def error_aggregates(
     )
 
     growth = 1 + _refit_gain(separation, positives, folds)
-    refitted = np.minimum(separation * growth, 1 - baseline)
+    baseline_gain, drift = (0, 0) if folds is None else (REFIT_BASELINE_GAIN, REFIT_DRIFT)
+    refitted_baseline = baseline * (1 + baseline_gain * (1 - baseline))
+    refitted = np.minimum(separation * growth, 1 - refitted_baseline)
     return {
         "weak": weak,
         "share": positives / max(truth.shape[0], 1),
-        "baseline": baseline,
+        "baseline": refitted_baseline,
         "separation": refitted,
         "positive_variance": positive_variance * growth,
         "negative_variance": negative_variance * growth,
         # The variances of the two means, as opposed to those of single texts.
         "positive_error": positive_error * _small_sample_factor(positives)
         + (REFIT_DOUBT * (refitted - separation)) ** 2
-        + (DRIFT * separation) ** 2,
+        + (DRIFT * separation) ** 2
+        + (drift * separation * np.clip(1 - separation, 0, 1)) ** 2,
         "negative_error": negative_error * _small_sample_factor(negatives) * growth
-        + (DRIFT * baseline) ** 2,
+        + (np.hypot(DRIFT, drift) * baseline) ** 2,
         **_spill(truth, negative_scores, baseline, weak),
     }
 

@@ -113,10 +113,12 @@ def _label_counts(
         part = tuple(map(slice, found.estimate.shape))
         estimate[part], low[part], high[part] = found.estimate, found.low, found.high
     weak = np.isnan(estimate)
+    whole = np.nan_to_num(counted + estimate).round().astype(int).astype(object)
+    whole[weak] = None
     return names, {
         "labelled": labelled,
         "counted": counted,
-        "estimate": np.where(weak, None, np.nan_to_num(counted + estimate).round().astype(int)),
+        "estimate": whole,
         "low": counted + low,
         "high": counted + high,
         "weak": weak,
