@@ -1,15 +1,21 @@
 """Opening MODEL and DATA, in the order that reports a mistake soonest."""
 
+import logging
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
+
+import numpy as np
 
 import tftm
 from tftm.cli.flags import read_options
 from tftm.corpus import Corpus, Record, read_corpus, read_vocabulary
 from tftm.storage import read_model
 
+logger = logging.getLogger("tftm")
+
+_LEAST_KNOWN_SHARE = 0.1
 _RECORDS_A_BATCH, _CHARACTERS_A_BATCH = 4096, 4_000_000
 
 
@@ -30,7 +36,13 @@ def load_with_corpus(
     arguments: Namespace, need_labels: bool = False, extra_column: str | None = None
 ) -> tuple[Any, Corpus]:
     supervised = is_supervised(arguments.model)
-    model = cache(lambda: load_model(arguments))
+
+    @cache
+    def model() -> Any:
+        loaded = load_model(arguments)
+        # A model fitted in Python may have numbers for labels, but a file's labels are strings.
+        loaded.classes_ = np.array(list(map(str, loaded.classes_)), object)
+        return loaded
 
     def known_labels() -> Iterator[Any]:  # asked for only once DATA has been read
         yield from model().classes_.tolist()
@@ -38,13 +50,22 @@ def load_with_corpus(
     corpus = read_corpus(
         arguments.data,
         read_options(arguments),
-        need_labels=need_labels and supervised,
+        need_labels=supervised,
+        optional_labels=not need_labels,
         known_labels=known_labels() if supervised else (),
         extra_column=extra_column,
     )
-    # A model fitted in Python may have numbers for labels, but a file's labels are strings.
-    model().classes_ = model().classes_.astype(object)
-    model().classes_[:] = list(map(str, model().classes_))
+    logger.info("%s", corpus.description)
+    if supervised and not need_labels and not arguments.label_column:
+        # A column such as "category" may be about something else, and would hide every text.
+        known = set(known_labels())
+        uses = [label in known for labels in corpus.labels for label in labels or ()]
+        if sum(uses) < _LEAST_KNOWN_SHARE * len(uses):
+            logger.warning(
+                "The labels found are not the model's, so the texts count as unlabelled; "
+                "to keep them, name their column with --label_column"
+            )
+            corpus.labels = [None] * len(corpus)
     return model(), corpus
 
 

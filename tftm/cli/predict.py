@@ -9,10 +9,9 @@ from typing import Any
 from tftm.cli import flags
 from tftm.cli.answers import Show, as_json, as_table, in_columns
 from tftm.cli.inputs import batches, is_supervised, label_names, load_model
-from tftm.corpus import ReadOptions, Source
-from tftm.corpus.table import Table
+from tftm.corpus import Source
 from tftm.errors import UserError
-from tftm.output import replacing_output, write_suggestions
+from tftm.output import check_output, replacing_output, write_suggestions
 from tftm.output.suggestions import SUFFIXES
 
 _FORMAT_OF_SUFFIX = dict.fromkeys(SUFFIXES, "csv") | {".jsonl": "jsonl", ".ndjson": "jsonl"}
@@ -51,32 +50,26 @@ def run(arguments: Namespace) -> None:
         raise UserError('give either DATA or --text="..."')
     output_format, supervised = _output_format(arguments), is_supervised(arguments.model)
     options = flags.read_options(arguments)
-    source = _Typed(arguments.text) if arguments.text else Source(arguments.data, options)
-    with source, _destination(arguments, output_format, source) as show:
+    typed = arguments.text
+    with Source.of_texts(typed, "--text") if typed else Source(arguments.data, options) as source:
+        inputs = list(filter(None, [source.path, arguments.model, arguments.vocabulary]))
+        if arguments.output:
+            check_output(arguments.output, inputs)
         model = load_model(arguments)
         names, excluded = label_names(model), _excluded(model, arguments.exclude_labels)
         every_topic = not supervised and output_format == "jsonl"
-        for records in batches(source):
-            suggestions = model.suggest(
-                [record.text for record in records],
-                top_k=arguments.top_k,
-                threshold=arguments.threshold,
-                exclude_labels=excluded,
-                depth=len(model.classes_) if every_topic else None,
-                explain=arguments.explain,
-            )
-            for record, suggestion in zip(records, suggestions, strict=True):
-                show(record, suggestion, names)
-
-
-class _Typed(Source):
-    """The texts of --text, as a table of one column."""
-
-    def __init__(self, texts: list[str]) -> None:
-        self.options, self.path, self.name, self.separators = ReadOptions(), "-", "--text", []
-        rows = enumerate(([text] for text in texts), 1)
-        self.table, self._opened = Table("texts", ["text"], rows, has_header=False), ExitStack()
-        self._choose_columns(need_labels=False)
+        with _destination(arguments, output_format, source) as show:
+            for records in batches(source):
+                suggestions = model.suggest(
+                    [record.text for record in records],
+                    top_k=arguments.top_k,
+                    threshold=arguments.threshold,
+                    exclude_labels=excluded,
+                    depth=len(model.classes_) if every_topic else None,
+                    explain=arguments.explain,
+                )
+                for record, suggestion in zip(records, suggestions, strict=True):
+                    show(record, suggestion, names)
 
 
 def _output_format(arguments: Namespace) -> str:
@@ -92,26 +85,27 @@ def _output_format(arguments: Namespace) -> str:
 
 @contextmanager
 def _destination(arguments: Namespace, output_format: str, source: Source) -> Iterator[Show]:
-    path, inputs = arguments.output, list(filter(None, [arguments.model, arguments.vocabulary]))
+    path = arguments.output
     with ExitStack() as stack:
         if output_format == "csv":
-            writing = write_suggestions(source, path, evidence=arguments.explain, inputs=inputs)
+            writing = write_suggestions(source, path, evidence=arguments.explain)
             yield in_columns(stack.enter_context(writing))
             return
         if path:
-            scratch = stack.enter_context(replacing_output(path, [source.path, *inputs]))
+            scratch = stack.enter_context(replacing_output(path))
             file = stack.enter_context(scratch.open("w", encoding="utf-8"))
             stack.enter_context(redirect_stdout(file))
         yield as_json if output_format == "jsonl" else as_table
 
 
-def _excluded(model: Any, values: list[str]) -> list[int | str]:
+def _excluded(model: Any, values: list[str]) -> list[str]:
     """A value that holds commas, such as "Health, public", is tried whole first."""
-    labels: list[Any] = []
+    labels: list[str] = []
     for value in values:
         try:
             model._label_numbers([value])
             labels.append(value)
         except UserError:
             labels += flags.words(value)
+    model._label_numbers(labels)  # so that a mistyped one is reported before any output
     return labels

@@ -27,7 +27,7 @@ def run(arguments: Namespace) -> None:
             write = printed_rows(sys.stdout)
             write(["id", *names])
             for record_id, shares in rows:
-                write([record_id, *(shares or [None] * len(names))])
+                write([record_id, *(shares if shares else [""] * len(names))])
             return
         print(f'{{"topics": {json_text(names)}, "documents": [', end="")
         for number, (record_id, shares) in enumerate(rows):
