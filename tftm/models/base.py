@@ -292,5 +292,6 @@ def number_of(wanted: Any, names: list[Any], noun: str, by_number: bool = False)
     keys = [spelling_key(str(name)) for name in names]
     if spelling_key(str(wanted)) in keys:
         return keys.index(spelling_key(str(wanted)))
-    listed = ", ".join(map(str, names[:10])) + (", ..." if len(names) > 10 else "")
+    shown = list(dict.fromkeys(map(str, names)))
+    listed = ", ".join(shown[:10]) + (", ..." if len(shown) > 10 else "")
     raise UserError(f"the model has no {noun} {wanted!r}; it has {listed}")

@@ -18,7 +18,8 @@ from tftm.scoring.scorer import in_batches
 from tftm.settings import DependencySettings
 from tftm.text.documents import Documents
 
-_USUAL_STRENGTH, _USUAL_SMOOTHING_TOTAL = 100.0, 10.0
+# Prior-LDA's prior is the same for every text, so a strong one drowns the rare labels.
+_USUAL_STRENGTH, _USUAL_PRIOR_STRENGTH, _USUAL_SMOOTHING_TOTAL = 30.0, 5.0, 10.0
 # Label topics drift among samples when labels are few, so each chain keeps only its last.
 _LABEL_CHAIN = Schedule(first_sample=300, n_samples=1, interval=1)
 _LEAST_LABEL_CHAINS = 3
@@ -34,7 +35,8 @@ class DependencyLDA(DependencySettings, LabeledLDA):
         self, run: Run, truth: sparse.csr_array, candidates: sparse.csr_array
     ) -> sparse.csr_array:
         strength = self.dependency_strength
-        self.dependency_strength_ = _USUAL_STRENGTH if strength is None else float(strength)
+        usual = _USUAL_PRIOR_STRENGTH if self.n_label_topics == 1 else _USUAL_STRENGTH
+        self.dependency_strength_ = usual if strength is None else float(strength)
         chances = self._learn_label_topics(run, truth)
         priors = super()._training_priors(run, truth, candidates)
         if self.training_prior != "flat":

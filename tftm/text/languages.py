@@ -19,8 +19,9 @@ _CODES = {
     "turkish": "tr", "yiddish": "yi", "chinese": "zh", "japanese": "ja", "korean": "ko",
     "thai": "th",
 }  # fmt: skip
-# Shares of all tokens. Running text is 20-50% function words of its own language.
-_MAIN_LANGUAGE_SHARE, _FURTHER_LANGUAGE_SHARE = 0.10, 0.04
+# The least share of all tokens, and number of different words. Running text is 20-50% function
+# words of its own language.
+_MAIN_LANGUAGE, _FURTHER_LANGUAGE = (0.10, 3), (0.04, 5)
 
 
 def language_name(given: str) -> str:
@@ -43,12 +44,15 @@ def detect_languages(word_counts: Mapping[str, int]) -> list[str]:
     total, claimed, found = max(sum(word_counts.values()), 1), set[str](), list[str]()
     while True:
         # Single letters are initials, units and variables as often as they are words.
-        shares = {
-            language: sum(word_counts.get(word, 0) for word in words - claimed if word[1:]) / total
+        uses = {
+            language: [
+                word_counts[word] for word in words - claimed if word[1:] and word in word_counts
+            ]
             for language, words in function_words().items()
         }
-        best = max(shares, key=shares.__getitem__)
-        if shares[best] < (_FURTHER_LANGUAGE_SHARE if found else _MAIN_LANGUAGE_SHARE):
+        best = max(uses, key=lambda language: sum(uses[language]))
+        share, variety = _FURTHER_LANGUAGE if found else _MAIN_LANGUAGE
+        if sum(uses[best]) < share * total or len(uses[best]) < variety:
             return found
         found.append(best)
         claimed |= function_words()[best]
