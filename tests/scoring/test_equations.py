@@ -92,6 +92,11 @@ def test_a_table_multiplies_alike_with_dense_and_sparse_rows(monkeypatch):
     np.testing.assert_allclose(
         table.product(Bags.of_tokens(tokens(*texts), 30)), expected, atol=1e-5
     )
+    bags, columns = (
+        Bags.of_tokens(tokens(*texts), 30),
+        np.tile(np.arange(200, dtype=np.int32), (3, 1)),
+    )
+    np.testing.assert_allclose(table.entries(bags, columns), matrix[bags.term], atol=1e-6)
     np.testing.assert_allclose(table.rows(tf.range(30)), matrix, atol=1e-6)
 
 

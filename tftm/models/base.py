@@ -180,6 +180,12 @@ class TopicModel(TransformerMixin, BaseEstimator, ModelSettings):
         }
         write_model(path, summary, state)
 
+    def export(self, folder: PathLike) -> str:
+        """Write the scoring graph as a SavedModel. Returns what its signature takes."""
+        from tftm.export import export
+
+        return export(self._fitted, folder)
+
     @classmethod
     def _of_state(cls, state: dict[str, Any]) -> Self:
         model = cls(**state["settings_"])

@@ -153,7 +153,7 @@ class Suggester:
             alike, labels = documents[rows], np.maximum(ranked.labels[rows, :width], 0)
             joined = in_batches(
                 lambda batch, part, labels=labels: self._evidence(batch, labels[part]),
-                alike, self.scorer.n_labels, max(self.scorer.floats_a_token, self.scorer.n_labels),
+                alike, 8 * self.scorer.n_labels, self.scorer.floats_a_token + 16 * width,
             )  # fmt: skip
             for row, own in zip(rows.tolist(), np.split(joined, alike.offsets[1:-1]), strict=True):
                 weights[row] = own

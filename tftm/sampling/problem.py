@@ -21,7 +21,7 @@ class Problem(NamedTuple):
 
 
 class TopicTerms(NamedTuple):
-    """The paper's SN as its non-zero entries, in order of term."""
+    """The paper's SN as its non-zero entries, in order of term, then of topic."""
 
     term: tf.Tensor  # [pairs] int32
     topic: tf.Tensor  # [pairs] int32

@@ -17,7 +17,7 @@ class TermTable:
     def __init__(
         self, term: tf.Tensor, column: tf.Tensor, value: tf.Tensor, n_terms: int, n_columns: int
     ) -> None:
-        """The entries must be in order of term."""
+        """The entries must be in order of term, then of column."""
         self.n_terms, self.n_columns = n_terms, n_columns
         self._all_dense = n_terms * n_columns <= _ALL_DENSE_BELOW
         lengths = tf.math.bincount(term, minlength=n_terms, maxlength=n_terms)
@@ -29,11 +29,15 @@ class TermTable:
         shape = [tf.reduce_sum(ones) + 1, n_columns]
         self._dense = tf.scatter_nd(places, tf.where(row > 0, value, 0.0), shape)
         self._starts = tf.pad(tf.cumsum(lengths * (1 - ones)), [[1, 0]])
-        self._column, self._value = column[row == 0], value[row == 0]
+        self._column = column[row == 0]
+        # A last key beyond all others gives every search somewhere to land.
+        last = self._key([n_terms], [0])
+        self._keys = tf.concat([self._key(term[row == 0], self._column), last], 0)
+        self._value = tf.pad(value[row == 0], [[0, 1]])
 
     @classmethod
     def of_matrix(cls, matrix: sparse.sparray) -> "TermTable":
-        entries = sparse.csr_array(matrix).tocoo()
+        entries = sparse.csr_array(matrix).sorted_indices().tocoo()
         term, column = (tf.constant(part.astype("int32")) for part in entries.coords)
         return cls(term, column, tf.constant(entries.data.astype("float32")), *matrix.shape)
 
@@ -51,7 +55,18 @@ class TermTable:
 
     def entries(self, bags: Bags, columns: tf.Tensor) -> tf.Tensor:
         """[entries, k]: each entry's term in its document's own [documents, k] columns."""
-        return tf.gather(self.rows(bags.term), tf.gather(columns, bags.document), batch_dims=1)
+        wanted, term = tf.gather(columns, bags.document), bags.term[:, None]
+        row = tf.broadcast_to(tf.gather(self._row, term), tf.shape(wanted))
+        result = tf.gather_nd(self._dense, tf.stack([row, wanted], 2))
+        if self._all_dense:
+            return result
+        keys = tf.reshape(self._key(term, wanted), [-1])
+        stored = tf.searchsorted(self._keys, keys)
+        found = tf.where(tf.gather(self._keys, stored) == keys, tf.gather(self._value, stored), 0.0)
+        return result + tf.reshape(found, tf.shape(result))
+
+    def _key(self, term: tf.Tensor, column: tf.Tensor) -> tf.Tensor:
+        return tf.cast(term, tf.int64) * self.n_columns + tf.cast(column, tf.int64)
 
     def _add_sparse(
         self, result: tf.Tensor, terms: tf.Tensor, targets: tf.Tensor, factors: tf.Tensor
