@@ -1,5 +1,6 @@
 import io
 import json
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,13 @@ import pytest
 import tftm
 
 TEXT = "The food was cold and the nurse was rude"
+load = cache(tftm.load)
+
+
+@pytest.fixture(autouse=True)
+def _load_once(monkeypatch):
+    """Building a model's graphs takes most of a short command's time."""
+    monkeypatch.setattr("tftm.cli.inputs.tftm.load", load)
 
 
 def answer(run, model, *flags):

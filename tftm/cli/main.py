@@ -1,5 +1,7 @@
 """Supervised topic models: suggest labels for texts, and explain them."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -27,6 +29,11 @@ _USER_ERROR, _INTERRUPTED = 2, 130
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     os.environ.update(_QUIET_TENSORFLOW)
+    if argv is None:
+        # The process is ours. Collecting among TensorFlow's many objects, as they are imported
+        # and again at exit, would take a third of a short command's time.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     with _notices():
