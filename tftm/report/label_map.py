@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from scipy.cluster import hierarchy
-from scipy.spatial.distance import squareform
 from scipy.stats import rankdata
 from sklearn.manifold import TSNE
 from sklearn.preprocessing import normalize
@@ -58,10 +57,10 @@ def places(vectors: sparse.csr_array, commonest: np.ndarray) -> list[list[Any]]:
     np.fill_diagonal(cosines, 0)
     distances = np.sqrt(np.clip(1 - cosines, 1e-6, 1))
     np.fill_diagonal(distances, 0)
-    tree = hierarchy.ward(squareform(distances, checks=False))
+    points = _embed(distances)
+    tree = hierarchy.ward(points)
     families = hierarchy.fcluster(tree, np.clip(len(shown) // 3, 1, _MOST_FAMILIES), "maxclust")
     colours = {family: colour for colour, family in enumerate(dict.fromkeys(families))}
-    points = _embed(distances).round(3).tolist()
     return [
         [
             item,
@@ -69,7 +68,9 @@ def places(vectors: sparse.csr_array, commonest: np.ndarray) -> list[list[Any]]:
             colours[family],
             int(shown[row.argmax()]) if row.max() >= _LEAST_COSINE else None,
         ]
-        for item, point, family, row in zip(shown.tolist(), points, families, cosines, strict=True)
+        for item, point, family, row in zip(
+            shown.tolist(), points.round(3).tolist(), families, cosines, strict=True
+        )
     ]
 
 

@@ -68,6 +68,6 @@ function mapCard() {
     extent.textContent = shown < data.items.length ? ` It shows ${shown} of the commonest; search for the others.` : "";
   });
   return card("map", `Map of the ${noun}s`, null,
-    note(`Neighbours use similar words, and the closest share a colour or a line. Larger circles are commoner ${noun}s.`, extent),
+    note(`Neighbours use similar words, and lines join the most alike. Larger circles are commoner ${noun}s.`, extent),
     map);
 }

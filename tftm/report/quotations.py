@@ -16,7 +16,7 @@ from tftm.scoring.scorer import Ranked
 PASSAGE = 320  # characters
 _WORDS, _LEAST_WEIGHT = 8, 0.15  # the latter as a share of the heaviest word's
 _NAMES = 8  # under a quotation
-_SURE, _UNLIKELY = 0.7, 0.1
+_SURE, _UNLIKELY = 0.8, 0.1
 # A model that seldom gets a label right is no judge of how it was used.
 _TRUSTED_TEXTS, _TRUSTED_SHARE = 5, 0.5
 _TRUSTED_SHARE_IF_ROUGH = 0.8  # Only the ranker's probabilities tell sure answers from guesses.
