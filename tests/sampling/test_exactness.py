@@ -75,11 +75,9 @@ def visits(problem):
     @tf.function
     def run(state):
         # Only the tables' starts are in use; the rest is padding.
-        kept = tf.TensorArray(state.by_topic.dtype, SWEEPS)
+        kept = tf.TensorArray(state.by_term[0].dtype, SWEEPS)
         for number in tf.range(SWEEPS):
-            state = sweep.sweep(
-                layout.cells, state, priors, primitives.fork(key, number + 1), tf.constant(1)
-            )
+            state = sweep.sweep(layout.cells, state, priors, key, number + 1)
             kept = kept.write(
                 number, tf.stack([state.by_term[0][:256], state.by_document[0][:256]])
             )
@@ -120,7 +118,9 @@ def test_frequencies_match_the_posterior(name):
 )
 def test_a_wrong_conditional_fails(name, module, forgotten, monkeypatch):
     def keeps_own_count(own, gathered, priors):
-        wrong = gathered._replace(**{forgotten: getattr(gathered, forgotten) + own})
+        wrong = gathered._replace(
+            **{forgotten: tf.cast(getattr(gathered, forgotten), own.dtype) + own}
+        )
         return primitives.conditional_without(own, wrong, priors)
 
     fresh = primitives.per_shape(jit_compile=True)(lambda *given: sweep.resample_cell(*given))

@@ -7,17 +7,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from tftm.parallel import cut_by_cost
-
-# A document's tokens, and so a term's tokens within it, are spread over this many blocks a sweep.
-SPREAD = 64
-
 
 class Dealt(NamedTuple):
     """[blocks, tokens] arrays. Padding has document -1."""
 
     document: np.ndarray
     term: np.ndarray
+
+
+def spread(n_parts: int) -> int:
+    """Over how many of a cell's blocks a document's tokens, and so a term's within it, go."""
+    return 64 if n_parts == 1 else 16
 
 
 def roomy(size: float, least: int = 1) -> int:
@@ -27,42 +27,37 @@ def roomy(size: float, least: int = 1) -> int:
     return -(-size // step) * step
 
 
-def split_evenly(costs: np.ndarray, n_shards: int) -> list[slice]:
-    """Exactly `n_shards` consecutive ranges of about equal cost."""
+def split_evenly(costs: np.ndarray, n_ranges: int) -> list[slice]:
+    """Exactly `n_ranges` consecutive ranges of about equal cost."""
     ends = np.cumsum(costs, dtype=np.float64)
-    inner = np.searchsorted(ends, np.arange(1, n_shards) * costs.sum(dtype=np.float64) / n_shards)
+    inner = np.searchsorted(ends, np.arange(1, n_ranges) * costs.sum(dtype=np.float64) / n_ranges)
     return [slice(*bounds) for bounds in pairwise([0, *inner.tolist(), len(costs)])]
 
 
 def deal(
     counts: sparse.csr_array,
-    lengths: np.ndarray,
     costs: np.ndarray,
     rows: slice,
     part: int,
     n_parts: int,
-    capacity: int,
+    n_stretches: int,
 ) -> Iterator[Dealt]:
     """One cell's blocks, a stretch of documents at a time, so that their counts stay in cache.
 
-    `costs` is the work of one token of each document, 0 if it has nothing to sample, and
-    `capacity` the work that a block should hold.
+    `costs` is the work of one token of each document, 0 if it has nothing to sample. Every cell
+    gets equally many stretches, so that all blocks are about equally full.
     """
-    spread = max(SPREAD // n_parts**2, 16)
-    work = lengths[rows] * costs[rows]
-    for stretch in cut_by_cost(work, capacity * spread * n_parts):
-        first, last = rows.start + stretch.start, rows.start + stretch.stop
-        stored = slice(counts.indptr[first], counts.indptr[last])
-        document = np.repeat(np.arange(first, last), np.diff(counts.indptr[first : last + 1]))
-        term = counts.indices[stored]
-        copies = counts.data[stored] * ((term % n_parts == part) & (costs[document] > 0))
-        document, term = np.repeat(document, copies), np.repeat(term, copies)
-        if not len(document):
+    starts = counts.indptr[rows.start : rows.stop + 1]
+    document = np.repeat(np.arange(rows.start, rows.stop, dtype=np.int32), np.diff(starts))
+    term, copies = counts.indices[starts[0] : starts[-1]], counts.data[starts[0] : starts[-1]]
+    own = (term % n_parts == part) & (costs > 0)[document]
+    document, term = (np.repeat(column[own], copies[own]) for column in (document, term))
+    for stretch in split_evenly(costs[document], n_stretches):
+        if not (size := stretch.stop - stretch.start):
             continue
-        # One huge document needs more blocks than an ordinary stretch.
-        n_blocks = min(max(spread, int(costs[document].sum() // capacity)), len(document))
-        padding = (0, -len(document) % n_blocks)
+        n_blocks = min(spread(n_parts), size)
+        padding = (0, -size % n_blocks)
         yield Dealt(
-            np.pad(document, padding, constant_values=-1).reshape(-1, n_blocks).T,
-            np.pad(term, padding).reshape(-1, n_blocks).T,
+            np.pad(document[stretch], padding, constant_values=-1).reshape(-1, n_blocks).T,
+            np.pad(term[stretch], padding).reshape(-1, n_blocks).T,
         )

@@ -129,7 +129,9 @@ class Chain:
         if self.layout.team.size == 1:
             return state
         shared = np.stack(before)
-        shared += self.layout.team.sum(np.stack(state.by_term) - shared)
+        changes = np.stack(state.by_term) - shared
+        # Collectives take no integers narrower than 32 bits.
+        shared += self.layout.team.sum(changes.astype(np.result_type(changes, np.int32)))
         totals = tf.constant(self.layout.topic_totals(shared))
         return state._replace(by_term=tuple(map(tf.constant, shared)), by_topic=totals)
 

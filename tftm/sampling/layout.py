@@ -9,8 +9,8 @@ from scipy import sparse
 
 from tftm.corpus.limits import corpus_bytes
 from tftm.errors import UserError
-from tftm.sampling.blocks import SPREAD, Dealt, deal, roomy, split_evenly
-from tftm.sampling.primitives import Priors
+from tftm.sampling.blocks import Dealt, deal, roomy, split_evenly, spread
+from tftm.sampling.primitives import Counts, Priors
 from tftm.sampling.problem import Problem, TopicTerms
 from tftm.sampling.sweep import Blocks, Cell, State, log_masses, run_sweeps
 from tftm.team import Team
@@ -35,11 +35,21 @@ class Layout(ABC):
         self.sizes: dict[str, int] = {}
         self.lengths = np.asarray(problem.counts.sum(1), np.int64)
 
-        self.dtype: np.dtype = np.dtype(np.int32)
+        uses = team.sum(
+            np.bincount(problem.counts.indices, problem.counts.data, 1).max(keepdims=True)
+        )
+        seeded = 0 if problem.seeds is None else problem.seeds.max()
+        # Narrow counts halve the memory that a sweep has to read.
+        self.dtypes = Counts(
+            narrowest(self._size("term count", uses[0] + seeded, 1)),
+            narrowest(self._size("document count", self.lengths.max(initial=1), 1)),
+            np.int32,
+        )
         self.unit = 1.0  # what a token of weight 1 adds to a count
         self.term_weights = np.ones(self.n_terms, np.int8)
         if problem.term_weights is not None:
-            self.dtype, self.unit = np.dtype(np.int64), _HEAVIEST_TOKEN / problem.term_weights.max()
+            self.dtypes = Counts(np.int64, np.int64, np.int64)
+            self.unit = _HEAVIEST_TOKEN / problem.term_weights.max()
             scaled = np.rint(problem.term_weights * self.unit)
             self.term_weights = np.maximum(scaled, 1).astype(np.int32)
 
@@ -48,6 +58,8 @@ class Layout(ABC):
         self.work = int(team.sum(np.array(work.sum())) // team.size)
         self.n_shards: int = like.n_shards if like else 1 + int(self.work >= _WORK_FOR_TWO_SHARDS)
         self.shards = split_evenly(work, self.n_shards)
+        room = self.capacity * spread(self.n_shards) * self.n_shards**2
+        self._n_stretches: int = like._n_stretches if like else -(-int(work.sum()) // room) or 1
         self.n_sampled = int(self.lengths[self.costs > 0].sum())
         self._check_memory()
         self._index()
@@ -103,7 +115,7 @@ class Layout(ABC):
         empty = State(
             ((unplaced,) * self.n_shards,) * self.n_shards,
             tuple(map(tf.constant, self.fixed)),
-            (tf.zeros(self.document_table_size, self.dtype),) * self.n_shards,
+            (tf.zeros(self.document_table_size, self.dtypes.by_document),) * self.n_shards,
             tf.constant(self.topic_totals(np.stack(self.fixed))),
         )
         # Priors that drown every count make the one kernel draw uniformly.
@@ -154,7 +166,7 @@ class Layout(ABC):
 
     def _deal(self, shard: int, part: int) -> Iterator[Dealt]:
         counts, rows = self.problem.counts, self.shards[shard]
-        return deal(counts, self.lengths, self.costs, rows, part, self.n_shards, self.capacity)
+        return deal(counts, self.costs, rows, part, self.n_shards, self._n_stretches)
 
     def _build_cells(self) -> tuple[tuple[Cell, ...], ...]:
         # Dealing twice, first to measure, avoids holding every token in a second form.
@@ -167,7 +179,10 @@ class Layout(ABC):
                 most_tokens = max(most_tokens, dealt.document.shape[1])
                 most_work = max(most_work, costs[dealt.document].sum(1).max())
             most_blocks = max(most_blocks, n_blocks)
-        shape = (self._size("blocks", most_blocks, SPREAD), self._size("tokens", most_tokens, 64))
+        shape = (
+            self._size("blocks", most_blocks, spread(self.n_shards)),
+            self._size("tokens", most_tokens, 64),
+        )
 
         def build(shard: int, part: int) -> Cell:
             blocks, self._assignment_type = self._empty_blocks(*shape, most_work)
@@ -178,7 +193,10 @@ class Layout(ABC):
                 blocks.weight[first : first + n_blocks, :tokens] = weight
                 self._fill(blocks, first, dealt, shard)
                 first += n_blocks
-            return Cell(type(blocks)(*map(tf.constant, blocks)), tf.constant(first))
+            return Cell(
+                type(blocks)(*map(tf.constant, blocks)),
+                *map(tf.constant, (first, shard * self.n_shards + part)),
+            )
 
         return tuple(tuple(build(shard, part) for part in sides) for shard in sides)
 

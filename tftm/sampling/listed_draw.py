@@ -1,8 +1,9 @@
 """The draw for documents that each list their own candidate topics.
 
-A block holds its tokens' candidates end to end, so a document with 200 labels costs 200 entries
-a token and pads no other. Each candidate gets an exponential waiting time whose rate is its
-conditional, and a token's earliest candidate wins: exactly a draw from the conditional.
+A token's candidates are cut into bundles of a few, and a block holds its tokens' bundles end to
+end, so a document with 200 labels pads no other. Each bundle picks one of its candidates, and gets
+an exponential waiting time whose rate is their total conditional. A token's earliest bundle wins:
+exactly a draw from the conditional.
 """
 
 from typing import NamedTuple
@@ -14,19 +15,22 @@ from tftm.sampling.primitives import (
     Priors,
     conditional_without,
     exponentials,
+    fork,
     gather_counts,
-    once,
+    on_this_core,
+    pick,
 )
 
 
 class ListedBlocks(NamedTuple):
-    """One block, or a stack of them. A token's assignment is its candidate's place in the block."""
+    """One block, or a stack of them. Every bundle's first candidate comes first, then every
+    second one, and so on. A token's assignment is its candidate's place in that order."""
 
     weight: tf.Tensor  # [tokens] 0 for padding
-    token: tf.Tensor  # [candidates] past the last token for padding, which a scatter then drops
+    token: tf.Tensor  # [bundles] past the last token for padding, which a scatter then drops
     pair: tf.Tensor  # [candidates] place in the counts by term
     slot: tf.Tensor  # [candidates] place in the counts by document
-    topic: tf.Tensor  # [candidates]
+    topic: tf.Tensor  # [candidates] -1 for padding
 
     def places(self, assigned: tf.Tensor, counts: Counts) -> Counts:
         columns = (self.pair, self.slot, self.topic)
@@ -35,24 +39,30 @@ class ListedBlocks(NamedTuple):
     def draw(
         self, old: tf.Tensor, held: tf.Tensor, counts: Counts, priors: Priors, key: tf.Tensor
     ) -> tf.Tensor:
-        size = self.pair.shape[0]
-        own = tf.scatter_nd(old[:, None], held, [size])
-        waits = exponentials(size, key) / self._rates(own, counts, priors)
+        size = self.token.shape[0]
+        rates = self._rates(tf.scatter_nd(old[:, None], held, self.pair.shape), counts, priors)
+        picked = pick(rates, fork(key, 0)) * size + tf.range(size)
+        waits = on_this_core(exponentials(size, fork(key, 1)) / sum(rates))
         # Positive floats sort as their bits do, so one minimum finds the time and its owner.
         entries = tf.bitwise.left_shift(tf.cast(tf.bitcast(waits, tf.int32), tf.int64), 32)
-        entries |= tf.range(size, dtype=tf.int64)
+        entries |= tf.cast(picked, tf.int64)
         latest = tf.fill(old.shape, tf.constant(0x7FFFFFFF << 32, tf.int64))
         return tf.cast(tf.tensor_scatter_nd_min(latest, self._owners(), entries), tf.int32)
 
     def mass(self, counts: Counts, priors: Priors) -> tf.Tensor:
         """For each token, Σ_c (n_dc + α) Φ_cw."""
-        return tf.scatter_nd(self._owners(), self._rates(0, counts, priors), self.weight.shape)
+        return tf.scatter_nd(self._owners(), sum(self._rates(0, counts, priors)), self.weight.shape)
 
     def _owners(self) -> tf.Tensor:
         return tf.cast(self.token, tf.int32)[:, None]
 
-    def _rates(self, own: tf.Tensor | int, counts: Counts, priors: Priors) -> tf.Tensor:
-        places = Counts(self.pair, self.slot, tf.cast(self.topic, tf.int32))
-        priors = priors.at(self.slot)
-        priors = priors._replace(alpha=once(priors.alpha))
-        return conditional_without(own, gather_counts(counts, places), priors)
+    def _rates(self, own: tf.Tensor | int, counts: Counts, priors: Priors) -> list[tf.Tensor]:
+        """For each place in a bundle, [bundles]."""
+        places = Counts(*(tf.cast(column, tf.int32) for column in self[2:]))
+        if priors.alpha.shape.rank:
+            priors = priors._replace(
+                alpha=on_this_core(tf.gather(priors.alpha, places.by_document))
+            )
+        rates = conditional_without(own, gather_counts(counts, places), priors)
+        rates = on_this_core(tf.where(self.topic >= 0, rates, 0.0))
+        return tf.split(rates, self.pair.shape[0] // self.token.shape[0])

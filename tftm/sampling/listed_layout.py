@@ -11,15 +11,24 @@ from tftm.sampling.listed_draw import ListedBlocks
 from tftm.sampling.primitives import Priors
 from tftm.sampling.sweep import State
 
+_BUNDLES = (2, 3, 4, 6, 8)  # candidates; larger bundles are fewer, but hold more padding
+_BUNDLE_OVERHEAD = 0.8  # in candidates
+
 
 class ListedLayout(Layout):
-    capacity = 8192
+    capacity = 20_000
 
     def _costs(self) -> np.ndarray:
         assert self.problem.candidates is not None
         self._candidates = self.problem.candidates
         self._widths = np.diff(self._candidates.indptr)
-        return np.where(self._widths > 1, self._widths, 0)
+        drawn = np.where(self._widths > 1, self._widths, 0)
+
+        def time(size: int) -> float:
+            return self.lengths @ -(-drawn // size) * (size + _BUNDLE_OVERHEAD)
+
+        self._bundle = self.sizes["bundle"] = self._floors.get("bundle") or min(_BUNDLES, key=time)
+        return -(-drawn // self._bundle) * self._bundle
 
     def _bytes(self) -> float:
         most_pairs = min(
@@ -54,8 +63,8 @@ class ListedLayout(Layout):
         term, topic = settled.coords
         place = term % n_parts * size + self._pairs_at(term, topic)
         self._settled = (place, topic, settled.data)
-        fixed = np.zeros(n_parts * size, self.dtype)
-        fixed[place] = settled.data.astype(self.dtype) * self.term_weights[term]
+        fixed = np.zeros(n_parts * size, self.dtypes.by_term)
+        fixed[place] = settled.data.astype(np.int64) * self.term_weights[term]
         self.fixed = np.split(fixed, n_parts)
         self.width = self._size("topics", self.n_topics, 128)
         starts = self._candidates.indptr
@@ -75,30 +84,37 @@ class ListedLayout(Layout):
         return self._pair_of[term, topic] if len(term) else np.zeros(0, np.int32)
 
     def _empty_blocks(self, n_blocks: int, tokens: int, work: int) -> tuple[ListedBlocks, type]:
-        shape = (n_blocks, self._size("candidates", work, 256))
+        bundles = self._size("bundles", work // self._bundle, 128)
+        shape = (n_blocks, bundles * self._bundle)
         blocks = ListedBlocks(
             weight=np.zeros((n_blocks, tokens), self.term_weights.dtype),
-            token=np.full(shape, tokens, narrowest(tokens)),
+            token=np.full((n_blocks, bundles), tokens, narrowest(tokens)),
             pair=np.zeros(shape, np.int32),
-            slot=np.zeros(shape, np.int32),
-            topic=np.zeros(shape, narrowest(self.width)),
+            slot=np.zeros(shape, narrowest(self.document_table_size)),
+            topic=np.full(shape, -1, narrowest(self.width)),
         )
         return blocks, narrowest(shape[1])
 
     def _fill(self, blocks: ListedBlocks, first: int, dealt: Dealt, shard: int) -> None:  # type: ignore[override]
         n_blocks, tokens = dealt.term.shape
-        document = dealt.document.ravel()
-        widths = np.where(document >= 0, self._widths[document], 0)
-        owner = np.repeat(np.arange(len(widths)), widths)
-        first_slot = self._candidates.indptr[document] - (np.cumsum(widths) - widths)
-        slot = first_slot[owner] + np.arange(len(owner))
-        topic = self._candidates.indices[slot]
-        used = np.arange(blocks.pair.shape[1]) < widths.reshape(n_blocks, tokens).sum(1)[:, None]
+        document, term = dealt.document.ravel(), dealt.term.ravel()
+        real, room = document >= 0, blocks.token.shape[1]
+        widths, bundles = self._widths[document] * real, self.costs[document] // self._bundle * real
+        by_block = bundles.reshape(n_blocks, tokens)
+        used = np.arange(room) < by_block.sum(1)[:, None]
         rows = slice(first, first + n_blocks)
-        blocks.token[rows][used] = np.repeat(np.tile(np.arange(tokens), n_blocks), widths)
-        blocks.pair[rows][used] = self._pairs_at(dealt.term.ravel()[owner], topic)
-        blocks.slot[rows][used] = slot - self._slots[shard].start
-        blocks.topic[rows][used] = topic
+        blocks.token[rows][used] = np.repeat(np.tile(np.arange(tokens), n_blocks), bundles)
+
+        block_starts = np.arange(first, first + n_blocks)[:, None] * blocks.pair.shape[1]
+        first_bundle = (block_starts + np.cumsum(by_block, 1) - by_block).ravel()
+        owner = np.repeat(np.arange(len(widths)), widths)
+        rank = np.arange(len(owner)) - (np.cumsum(widths) - widths)[owner]
+        place = first_bundle[owner] + rank // self._bundle + rank % self._bundle * room
+        slot = self._candidates.indptr[document][owner] + rank
+        topic = self._candidates.indices[slot]
+        blocks.pair.ravel()[place] = self._pairs_at(term[owner], topic)
+        blocks.slot.ravel()[place] = slot - self._slots[shard].start
+        blocks.topic.ravel()[place] = topic
 
     def priors(self, alpha: float | np.ndarray, beta: float) -> tuple[Priors, ...]:
         def of_shard(slots: slice) -> Priors:
@@ -120,15 +136,17 @@ class ListedLayout(Layout):
         )
 
     def topic_totals(self, by_term: np.ndarray) -> np.ndarray:
-        totals = np.zeros(self.width, self.dtype)
-        np.add.at(totals, self._topic, by_term.ravel()[self._place])
+        totals = np.zeros(self.width, self.dtypes.by_topic)
+        np.add.at(totals, self._topic, by_term.ravel()[self._place].astype(totals.dtype))
         return totals
 
     def document_topics(self, state: State) -> sparse.csr_array:
         tables = zip(state.by_document, self._slots, strict=True)
         counts = np.concatenate([table[: slots.stop - slots.start] for table, slots in tables])
         candidates = self._candidates
-        return sparse.csr_array((counts, candidates.indices, candidates.indptr), candidates.shape)
+        return sparse.csr_array(
+            (counts.astype(np.int64), candidates.indices, candidates.indptr), candidates.shape
+        )
 
     def alpha_sums(self, alpha: float | np.ndarray) -> np.ndarray:
         if not np.ndim(alpha):

@@ -5,7 +5,6 @@ weight. A first draw picks a lane, and a second picks among that lane's few topi
 """
 
 import math
-from itertools import accumulate
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -17,15 +16,18 @@ from tftm.sampling.primitives import (
     conditional_without,
     fork,
     gather_counts,
+    on_this_core,
     once,
+    pick,
     topic_scale,
-    uniforms,
 )
+
+_SHORT_ROW = 24
 
 
 def topic_grid(n_topics: int) -> tuple[int, int]:
     """Groups and lanes. Topics that only fill the grid are never drawn."""
-    lanes = 8 if n_topics <= 24 else 16 if n_topics <= 256 else 32
+    lanes = 8 if n_topics <= _SHORT_ROW else 16 if n_topics <= 256 else 32
     return math.ceil(n_topics / lanes), lanes
 
 
@@ -44,27 +46,31 @@ class OpenBlocks(NamedTuple):
         self, old: tf.Tensor, held: tf.Tensor, counts: Counts, priors: Priors, key: tf.Tensor
     ) -> tf.Tensor:
         groups, lanes = topic_grid(counts.by_topic.shape[0])
+        block = OpenBlocks(*map(once, self))
         scale = once(topic_scale(counts.by_topic, priors))
-        gathered = gather_counts(counts, self.places(old, counts))
+        gathered = gather_counts(counts, block.places(old, counts))
         staying = once(conditional_without(held, gathered, priors.at(old)))
 
         is_old = old[:, None] == tf.range(groups * lanes)
-        rates = tf.where(is_old, staying[:, None], self._rates(counts, scale, priors))
-        lane = _pick(tf.unstack(_lane_sums(rates), axis=1), fork(key, 0))
+        rates = _kept(tf.where(is_old, staying[:, None], block._rates(counts, scale, priors)))
+        lane = pick(_lane_sums(rates), fork(key, 0))
 
         def rate(topic: tf.Tensor) -> tf.Tensor:
-            places = self.places(topic, counts)
-            by_term, by_document = map(tf.gather, counts[:2], places[:2])
+            if _is_short(rates):
+                return tf.gather(
+                    tf.reshape(rates, [-1]), tf.range(topic.shape[0]) * rates.shape[1] + topic
+                )
+            by_term, by_document = map(tf.gather, counts[:2], block.places(topic, counts)[:2])
             moving = conditional(by_term, by_document, tf.gather(scale, topic), priors.at(topic))
             return tf.where(topic == old, staying, moving)
 
-        group = _pick([rate(group * lanes + lane) for group in range(groups)], fork(key, 1))
+        group = pick([rate(group * lanes + lane) for group in range(groups)], fork(key, 1))
         return group * lanes + lane
 
     def mass(self, counts: Counts, priors: Priors) -> tf.Tensor:
         """For each token, Σ_c (n_dc + α) Φ_cw."""
-        rates = self._rates(counts, once(topic_scale(counts.by_topic, priors)), priors)
-        return sum(tf.unstack(_lane_sums(rates), axis=1))
+        scale = once(topic_scale(counts.by_topic, priors))
+        return sum(_lane_sums(_kept(OpenBlocks(*map(once, self))._rates(counts, scale, priors))))
 
     def _rates(self, counts: Counts, scale: tf.Tensor, priors: Priors) -> tf.Tensor:
         by_term = tf.gather(tf.reshape(counts.by_term, [-1, scale.shape[0]]), self.term)
@@ -72,16 +78,15 @@ class OpenBlocks(NamedTuple):
         return conditional(by_term, by_document, scale, priors)
 
 
-def _lane_sums(rates: tf.Tensor) -> tf.Tensor:
-    groups, _ = topic_grid(rates.shape[1])
-    if groups <= 3:  # XLA leaves short fused rows scalar
-        rates = once(rates)
-    return once(sum(tf.split(rates, groups, axis=1)))
+def _is_short(rates: tf.Tensor) -> bool:
+    return rates.shape[1] <= _SHORT_ROW
 
 
-def _pick(weights: list[tf.Tensor], key: tf.Tensor) -> tf.Tensor:
-    """An index in proportion to `weights`. Unrolled, since `cumsum` is several times slower."""
-    *below, total = accumulate(weights)
-    target = once(uniforms(total.shape[0], key)) * total
-    passed = (tf.cast(bound < target, tf.int32) for bound in below)
-    return once(sum(passed, tf.zeros(total.shape, tf.int32)))
+def _kept(rates: tf.Tensor) -> tf.Tensor:
+    """Short rows are stored. Long ones are cheaper to add up as they are computed."""
+    return on_this_core(rates) if _is_short(rates) else rates
+
+
+def _lane_sums(rates: tf.Tensor) -> list[tf.Tensor]:
+    sums = sum(tf.split(rates, topic_grid(rates.shape[1])[0], axis=1))
+    return tf.unstack(sums if _is_short(rates) else on_this_core(sums), axis=1)

@@ -34,11 +34,11 @@ class OpenLayout(Layout):
                 f"{self.n_topics:,} topics pass the limit of 2^31 counts a table on this corpus; "
                 "use fewer topics, terms or documents"
             )
-        fixed = np.zeros((n_parts, self._term_rows, self.width), self.dtype)
+        fixed = np.zeros((n_parts, self._term_rows, self.width), self.dtypes.by_term)
         if self.problem.seeds is not None:
             seeds = self.problem.seeds.tocoo()
             term, topic = seeds.coords
-            weighted = seeds.data.astype(self.dtype) * self.term_weights[term]
+            weighted = seeds.data.astype(np.int64) * self.term_weights[term]
             fixed[term % n_parts, term // n_parts, topic] = weighted
         self.fixed = list(fixed.reshape(n_parts, -1))
 
@@ -72,14 +72,14 @@ class OpenLayout(Layout):
         )
 
     def topic_totals(self, by_term: np.ndarray) -> np.ndarray:
-        return by_term.reshape(-1, self.width).sum(0, dtype=self.dtype)
+        return by_term.reshape(-1, self.width).sum(0, dtype=self.dtypes.by_topic)
 
     def document_topics(self, state: State) -> sparse.csr_array:
         tables = (
             table.numpy().reshape(-1, self.width)[: rows.stop - rows.start, : self.n_topics]
             for table, rows in zip(state.by_document, self.shards, strict=True)
         )
-        return sparse.vstack(list(map(sparse.csr_array, tables)), format="csr")
+        return sparse.vstack(list(map(sparse.csr_array, tables)), "csr", np.int64)
 
     def alpha_sums(self, alpha: float | np.ndarray) -> np.ndarray:
         return np.full(len(self.lengths), np.broadcast_to(alpha, self.n_topics).sum())

@@ -2,11 +2,22 @@
 
 import math
 from collections.abc import Callable
-from functools import wraps
+from functools import reduce, wraps
+from itertools import accumulate
 from typing import Any, NamedTuple
 
+import numpy as np
 import tensorflow as tf
+from numpy.polynomial import Chebyshev, Polynomial
 from tensorflow.compiler.tf2xla.python import xla
+
+# -log(1 + x) / x on [√½ - 1, √2 - 1], highest power first
+_LOG_SERIES = (
+    Chebyshev.interpolate(lambda x: -np.log1p(x) / x, 7, [0.5**0.5 - 1, 2**0.5 - 1])
+    .convert(kind=Polynomial)
+    .coef[::-1]
+    .tolist()
+)
 
 
 class Counts(NamedTuple):
@@ -43,13 +54,15 @@ def conditional(
 
 def conditional_without(own: tf.Tensor | int, gathered: Counts, priors: Priors) -> tf.Tensor:
     """Eq. 3 from counts that still hold the token's own weight."""
-    by_term, by_document, by_topic = (count - own for count in gathered)
+    by_term, by_document, by_topic = (
+        tf.cast(count, gathered.by_topic.dtype) - own for count in gathered
+    )
     return conditional(by_term, by_document, topic_scale(by_topic, priors), priors)
 
 
 def gather_counts(counts: Counts, places: Counts) -> Counts:
     # Gathers are scalar loops; keeping them apart lets the arithmetic after them vectorise.
-    return Counts(*(once(tf.gather(*pick)) for pick in zip(counts, places, strict=True)))
+    return Counts(*(on_this_core(tf.gather(*each)) for each in zip(counts, places, strict=True)))
 
 
 def per_shape(jit_compile: bool = False) -> Callable[[Callable], Callable]:
@@ -75,6 +88,13 @@ def once(value: tf.Tensor) -> tf.Tensor:
     return xla.optimization_barrier(value)[0]
 
 
+def on_this_core(value: tf.Tensor) -> tf.Tensor:
+    """`once`, and without XLA sharing the work among its own threads, which it does for any op
+    but an update in place. Cells already fill the cores, so handing work over only stalls them."""
+    room = once(tf.zeros([value.shape[0] + 1, *value.shape[1:]], value.dtype))
+    return once(xla.dynamic_update_slice(room, value, [0] * value.shape.rank))[:-1]
+
+
 def mix(bits: tf.Tensor, salt: tf.Tensor | int = 0) -> tf.Tensor:
     """A 32-bit hash (Wellons' lowbias32), about 20 times as fast here as Philox."""
     bits = (bits ^ tf.bitwise.right_shift(bits, 16)) * tf.constant(0x7FEB352D, tf.uint32)
@@ -91,17 +111,22 @@ def fork(key: tf.Tensor, number: tf.Tensor | int) -> tf.Tensor:
 def uniforms(size: int, key: tf.Tensor) -> tf.Tensor:
     """Strictly between 0 and 1."""
     bits = mix(tf.cast(tf.range(size), tf.uint32) + key[0], key[1])
-    return (
-        tf.cast(tf.cast(tf.bitwise.right_shift(bits, 9), tf.int32), tf.float32) + 0.5
-    ) * 2.0**-23
+    steps = tf.cast(tf.cast(tf.bitwise.right_shift(bits, 9), tf.int32), tf.float32)
+    return (steps + 0.5) * 2.0**-23
+
+
+def pick(weights: list[tf.Tensor], key: tf.Tensor) -> tf.Tensor:
+    """An index in proportion to `weights`. Unrolled, since `cumsum` is several times slower."""
+    *below, total = accumulate(weights)
+    target = on_this_core(uniforms(total.shape[0], key)) * total
+    passed = (tf.cast(bound < target, tf.int32) for bound in below)
+    return on_this_core(sum(passed, tf.zeros(total.shape, tf.int32)))
 
 
 def exponentials(size: int, key: tf.Tensor) -> tf.Tensor:
     """-log(uniform), by a series that is exact to float32, since XLA does not vectorise `log`."""
     bits = tf.bitcast(uniforms(size, key), tf.int32)
     exponent = tf.bitwise.right_shift(bits - 0x3F3504F3, 23)  # leaves a mantissa in [√½, √2)
-    mantissa = tf.bitcast(bits - tf.bitwise.left_shift(exponent, 23), tf.float32)
-    ratio = (1 - mantissa) / (1 + mantissa)
-    square = ratio * ratio
-    series = 2 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7)))
-    return ratio * series - tf.cast(exponent, tf.float32) * math.log(2)
+    excess = tf.bitcast(bits - tf.bitwise.left_shift(exponent, 23), tf.float32) - 1
+    series = reduce(lambda total, term: total * excess + term, _LOG_SERIES)
+    return excess * series - tf.cast(exponent, tf.float32) * math.log(2)

@@ -23,9 +23,10 @@ Blocks = ListedBlocks | OpenBlocks
 class Cell(NamedTuple):
     blocks: Blocks  # stacked, and padded so that all cells share one compiled program
     n_blocks: tf.Tensor  # how many are in use
+    number: tf.Tensor  # gives the cell a random stream of its own
 
     def block(self, number: tf.Tensor) -> Blocks:
-        return type(self.blocks)(*(once(column[number]) for column in self.blocks))
+        return type(self.blocks)(*(column[number] for column in self.blocks))
 
 
 Cells = tuple[tuple[Cell, ...], ...]  # [shard][part]
@@ -42,19 +43,21 @@ class State(NamedTuple):
 
 
 def resample_cell(
-    cell: Cell, old: tf.Tensor, counts: Counts, priors: Priors, key: tf.Tensor, placed: tf.Tensor
+    cell: Cell, old: tf.Tensor, counts: Counts, priors: Priors, key: tf.Tensor, sweep: tf.Tensor
 ) -> tuple[tf.Tensor, Counts]:
-    """Redraw every token. `placed` is 0 if the counts do not hold the tokens yet, or else 1."""
-    dtype = counts.by_topic.dtype
+    """Redraw every token. Before sweep 0, the counts do not hold the tokens yet."""
+    dtype, key = counts.by_topic.dtype, once(fork(fork(key, sweep), cell.number))
 
     def resample_block(number: tf.Tensor, new: tf.Tensor, counts: Counts) -> tuple:
         block, before = cell.block(number), once(tf.cast(old[number], tf.int32))
         weight = tf.cast(block.weight, dtype)
-        held = weight * tf.cast(placed, dtype)
+        held = weight * tf.cast(sweep > 0, dtype)
         after = once(block.draw(before, held, counts, priors, once(fork(key, number))))
         changes = tf.concat([weight, -held], 0)
         moved = (
-            tf.tensor_scatter_nd_add(table, tf.reshape(places, [-1, 1]), changes)
+            tf.tensor_scatter_nd_add(
+                table, tf.reshape(places, [-1, 1]), tf.cast(changes, table.dtype)
+            )
             for table, places in zip(
                 counts, block.places(tf.stack([after, before]), counts), strict=True
             )
@@ -73,7 +76,7 @@ compiled_resample_cell = per_shape(jit_compile=True)(resample_cell)
 
 
 def sweep(
-    cells: Cells, state: State, priors: tuple[Priors, ...], key: tf.Tensor, placed: tf.Tensor
+    cells: Cells, state: State, priors: tuple[Priors, ...], key: tf.Tensor, number: tf.Tensor
 ) -> State:
     """Redraw every token once. `priors` has an entry for each shard."""
     size = len(cells)
@@ -89,8 +92,8 @@ def sweep(
                     assignments[shard][part],
                     Counts(by_term[part], by_document[shard], by_topic),
                     priors[shard],
-                    fork(key, shard * size + part),
-                    placed,
+                    key,
+                    number,
                 )
             )
             changes.append(totals - by_topic)
@@ -105,7 +108,7 @@ def run_sweeps(
     """The sweeps numbered from `numbers[0]` up to `numbers[1]`. Number 0 places the tokens."""
 
     def advance(number: tf.Tensor, state: State) -> tuple[tf.Tensor, State]:
-        return number + 1, sweep(cells, state, priors, fork(key, number), tf.minimum(number, 1))
+        return number + 1, sweep(cells, state, priors, key, number)
 
     return tf.while_loop(lambda number, _: number < numbers[1], advance, (numbers[0], state))[1]
 
