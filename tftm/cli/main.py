@@ -33,6 +33,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The process is ours. Collecting among TensorFlow's many objects, as they are imported
         # and again at exit, would take a third of a short command's time.
         gc.set_threshold(200_000)
+        # TensorFlow then does not import Keras, which tftm has no use for.
+        os.environ["TF_USE_LEGACY_KERAS"] = "1"
         atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
-from sklearn.model_selection import GroupKFold
 
 from tftm.errors import UserError
 from tftm.evaluation import coherence
 from tftm.models.labeled import LabeledLDA
 from tftm.models.scorers import number_groups, ranked_figures
 from tftm.models.targets import read_targets, sorted_labels
+from tftm.ranking.folds import deal_folds
 from tftm.scoring.scorer import Ranked
 from tftm.text.documents import Documents, Texts, as_texts, n_texts, select
 from tftm.text.fitting import fit_vocabulary
@@ -215,19 +214,10 @@ def _refit(model: Any, texts: Texts, truth: sparse.csr_array, groups: np.ndarray
 
 
 def _fold_numbers(documents: Documents, groups: np.ndarray, folds: int) -> np.ndarray:
-    _, copies = np.unique(documents.fingerprints(), return_inverse=True)
-    size = len(documents)
-    links = sparse.coo_array(
-        (np.ones(size), (copies, size + groups)), (size + groups.max() + 1,) * 2
-    )
-    families = connected_components(links, directed=False)[1][copies]
-    folds = min(folds, len(np.unique(families)))
-    if folds < 2:
+    no_labels, generator = sparse.csr_array((len(documents), 1)), np.random.default_rng(0)
+    numbers = deal_folds(documents.fingerprints(), groups, no_labels, generator, folds)
+    if not numbers.any():
         raise UserError("cross-validation needs at least 2 different texts, in 2 groups")
-    numbers = np.zeros(size, np.int64)
-    splits = GroupKFold(folds, shuffle=True, random_state=0).split(numbers, groups=families)
-    for fold, (_, held) in enumerate(splits):
-        numbers[held] = fold
     return numbers
 
 

@@ -14,9 +14,10 @@ def deal_folds(
     groups: np.ndarray,
     truth: sparse.csr_array,
     generator: np.random.Generator,
+    n_folds: int = N_FOLDS,
 ) -> np.ndarray:
     """Each text's fold. Texts that share a fingerprint or a group share a fold, so there may be
-    fewer than N_FOLDS. Each label's texts are spread over the folds, the rarest label's first."""
+    fewer than `n_folds`. Each label's texts are spread over the folds, the rarest label's first."""
     size = len(groups)
     firsts = []
     for keys in (fingerprints, groups):
@@ -31,4 +32,4 @@ def deal_folds(
     rarest = np.full(n_families, len(rank))
     np.minimum.at(rarest, family[rows_of(truth)], rank[truth.indices])
     order = np.lexsort((generator.random(n_families), rarest))
-    return (np.argsort(order) % N_FOLDS)[family]
+    return (np.argsort(order) % n_folds)[family]
