@@ -46,9 +46,16 @@ class Bags(NamedTuple):
 
     def times(self, rows: tf.Tensor, row_of_entry: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
         """For each document, the sum over its entries of value × that entry's row."""
-        places = tf.cast(tf.stack([self.document, row_of_entry], 1), tf.int64)
-        shape = tf.cast(tf.stack([self.n_documents, tf.shape(rows)[0]]), tf.int64)
-        return tf.sparse.sparse_dense_matmul(tf.SparseTensor(places, values, shape), rows)
+        # Several times as fast as tf.sparse.sparse_dense_matmul, but it crashes on an empty
+        # matrix, so a spare last document always holds one entry.
+        places = tf.concat([tf.stack([self.document, row_of_entry], 1), [[self.n_documents, 0]]], 0)
+        matrix = tf.raw_ops.SparseTensorToCSRSparseMatrix(
+            indices=tf.cast(places, tf.int64),
+            values=tf.pad(values, [[0, 1]]),
+            dense_shape=tf.cast(tf.stack([self.n_documents + 1, tf.shape(rows)[0]]), tf.int64),
+        )
+        product = tf.raw_ops.SparseMatrixMatMul(a=matrix, b=rows)
+        return tf.ensure_shape(product, [None, rows.shape[1]])[:-1]
 
     def to_tokens(self, values: tf.Tensor, tokens: Tokens) -> tf.Tensor:
         """[entries, k] values as [tokens, k]: each token gets its entry's, or 0 if not kept."""

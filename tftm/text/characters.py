@@ -13,7 +13,9 @@ import numpy as np
 import regex
 
 GAP, LETTER, JOINER, TRAILER, UNSPACED, SYMBOL = range(6)
+IRREGULAR = 8  # a flag beside the kind: the folded form is not one letter long
 N_CODES = 0x34000  # past the last Han ideograph; anything higher counts as a gap
+N_POWERS = 2**18
 _BASE = np.uint64(0x9E3779B97F4A7C15)
 
 _UNSPACED_SCRIPTS = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ーｰ]"
@@ -34,6 +36,7 @@ class CharacterTables(NamedTuple):
     combines: np.ndarray  # continues the letter before it
     value: np.ndarray
     multiplier: np.ndarray
+    powers: np.ndarray  # the running product of multipliers, where none is irregular
 
 
 def code_points(text: str) -> np.ndarray:
@@ -88,5 +91,9 @@ def character_tables() -> CharacterTables:
     multiplier[changing] = _BASE ** np.add.reduceat(steps.astype(np.uint64), starts)
     ignored = matching(f"[{_INVISIBLE}{_SELECTORS}]")
     value[ignored], multiplier[ignored] = 0, 1
+    kind[multiplier != _BASE] |= IRREGULAR
+    powers = np.cumprod(np.append(np.uint64(1), np.full(N_POWERS - 1, _BASE)))
     combines = matching(r"[\p{M}\u1160-\u11ff]")
-    return CharacterTables(kind, combines, value.view(np.int64), multiplier.view(np.int64))
+    return CharacterTables(
+        kind, combines, *(bits.view(np.int64) for bits in (value, multiplier, powers))
+    )

@@ -13,7 +13,16 @@ import tensorflow as tf
 
 from tftm.parallel import cut_by_cost
 from tftm.text import characters
-from tftm.text.characters import GAP, JOINER, LETTER, N_CODES, TRAILER, UNSPACED
+from tftm.text.characters import (
+    GAP,
+    IRREGULAR,
+    JOINER,
+    LETTER,
+    N_CODES,
+    N_POWERS,
+    TRAILER,
+    UNSPACED,
+)
 
 CHARACTERS_A_BATCH = 200_000
 PAGE_SIGNATURE = (tf.TensorSpec([None], tf.int32), tf.TensorSpec([None], tf.int32))
@@ -61,7 +70,8 @@ def _tables() -> characters.CharacterTables:
 
 def find_words(page: Page) -> Words:
     tables, codes = _tables(), tf.minimum(page.codes, N_CODES - 1)
-    kind = tf.gather(tables.kind, codes)
+    flagged = tf.gather(tables.kind, codes)
+    kind = flagged & (IRREGULAR - 1)
     letter, joiner = tf.pad(kind == LETTER, [[2, 1]]), kind == JOINER
     # Two letters must come first, so that the French l'eau is two words and didn't is one.
     inner = letter[:-3] & letter[1:-2] & letter[3:]
@@ -75,7 +85,11 @@ def find_words(page: Page) -> Words:
     run, paired = tf.unstack(tf.where(alone_or_paired), 2, axis=1)
     start, stop = tf.gather(bounds, run), tf.gather(bounds, run + 1 + paired)
 
-    shift = tf.math.cumprod(tf.gather(tables.multiplier, codes), exclusive=True)
+    shift = tf.cond(
+        (tf.reduce_max(flagged) < IRREGULAR) & (tf.size(codes) <= N_POWERS),
+        lambda: tables.powers[: tf.size(codes)],
+        lambda: tf.math.cumprod(tf.gather(tables.multiplier, codes), exclusive=True),
+    )
     running_hash = tf.cumsum(tf.gather(tables.value, codes) * shift, exclusive=True)
     unshift = _inverse(tf.gather(shift, start))
     key = (tf.gather(running_hash, stop) - tf.gather(running_hash, start)) * unshift
