@@ -59,9 +59,11 @@ def scale(scratch: Path) -> Iterator[list[str]]:
     fixed = ("--sweeps=50",)
     cosine, topics = ("--scorer=cosine", *fixed), ("--method=lda", "--n_topics=20", *fixed)
     jobs = {
-        "10M": ((100_000, 100, 1000), [cosine, topics, ()]),
+        "10M": ((100_000, 100, 1000), [cosine, topics]),
         "100M": ((1_000_000, 100, 1000), [cosine, topics]),
-        "titles": ((200_000, 10, 30_000), [cosine, ()]),
+        "titles": ((200_000, 10, 30_000), [cosine]),
+        "10M-ranker": ((100_000, 100, 1000), [()]),
+        "titles-ranker": ((200_000, 10, 30_000), [()]),
     }
     data, model, test = scratch / "data.jsonl", scratch / "model", scratch / "test.jsonl"
     for name in FLAGS.only or jobs:
@@ -101,7 +103,7 @@ def main(_: list[str]) -> None:
 if __name__ == "__main__":
     flags.DEFINE_string("corpora", None, "The folder of corpora.")
     flags.DEFINE_list("parts", list(PARTS), "What to measure.")
-    flags.DEFINE_list("only", None, "For features, corpus names; for scale: 10M, 100M or titles.")
+    flags.DEFINE_list("only", None, "For features, corpus names; for scale, rows such as 10M.")
     flags.DEFINE_integer("repeats", 3, "Rounds of each race.", lower_bound=1)
     flags.DEFINE_string("mallet", "mallet", "MALLET's program. It is left out if absent.")
     app.run(main)

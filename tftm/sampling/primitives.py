@@ -66,14 +66,25 @@ def gather_counts(counts: Counts, places: Counts) -> Counts:
 
 
 def per_shape(jit_compile: bool = False) -> Callable[[Callable], Callable]:
-    """`tf.function` without its warning about retracing: one trace a shape is the plan here."""
+    """`tf.function` for nested tensors, traced once a shape. That is the plan here, so it spares
+    TensorFlow's warning about retracing, and its slow matching of nested arguments."""
 
     def decorate(function: Callable) -> Callable:
-        traces = tf.function(function, jit_compile=jit_compile, autograph=False)
+        traces: dict[tuple, Callable] = {}
 
         @wraps(function)
         def call(*arguments: Any) -> Any:
-            return traces.get_concrete_function(*arguments)(*arguments)
+            tensors = tf.nest.flatten(arguments)
+            shapes = tuple((tuple(tensor.shape), tensor.dtype) for tensor in tensors)
+            if shapes not in traces:
+                nesting = tf.nest.map_structure(lambda _: 0, arguments)
+
+                def of_flat(*flat: tf.Tensor) -> Any:
+                    return function(*tf.nest.pack_sequence_as(nesting, flat))
+
+                traced = tf.function(of_flat, jit_compile=jit_compile, autograph=False)
+                traces[shapes] = traced.get_concrete_function(*(tf.TensorSpec(*s) for s in shapes))
+            return traces[shapes](*tensors)
 
         return call
 

@@ -80,10 +80,19 @@ def find_words(page: Page) -> Words:
     begins = (kind[1:] != TRAILER) & ((kind[1:] != kind[:-1]) | (kind[1:] >= UNSPACED))
     bounds = tf.cast(tf.reshape(tf.where(begins), [-1]), tf.int32) + 1
     run_kind = tf.gather(kind, bounds)
-    unspaced = tf.pad(run_kind == UNSPACED, [[0, 1]])
-    alone_or_paired = tf.stack([run_kind != GAP, unspaced[:-1] & unspaced[1:]], 1)
-    run, paired = tf.unstack(tf.where(alone_or_paired), 2, axis=1)
-    start, stop = tf.gather(bounds, run), tf.gather(bounds, run + 1 + paired)
+
+    def alone() -> tuple[tf.Tensor, tf.Tensor]:
+        run = tf.reshape(tf.where(run_kind != GAP), [-1])
+        return run, run + 1
+
+    def also_paired() -> tuple[tf.Tensor, tf.Tensor]:
+        unspaced = tf.pad(run_kind == UNSPACED, [[0, 1]])
+        wanted = tf.stack([run_kind != GAP, unspaced[:-1] & unspaced[1:]], 1)
+        run, paired = tf.unstack(tf.where(wanted), 2, axis=1)
+        return run, run + 1 + paired
+
+    runs = tf.cond(tf.reduce_any(run_kind == UNSPACED), also_paired, alone)
+    start, stop = (tf.gather(bounds, run) for run in runs)
 
     shift = tf.cond(
         (tf.reduce_max(flagged) < IRREGULAR) & (tf.size(codes) <= N_POWERS),
