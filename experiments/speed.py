@@ -60,7 +60,8 @@ def scale(scratch: Path) -> Iterator[list[str]]:
     cosine, topics = ("--scorer=cosine", *fixed), ("--method=lda", "--n_topics=20", *fixed)
     jobs = {
         "10M": ((100_000, 100, 1000), [cosine, topics]),
-        "100M": ((1_000_000, 100, 1000), [cosine, topics]),
+        "100M": ((1_000_000, 100, 1000), [cosine]),
+        "100M-lda": ((1_000_000, 100, 1000), [topics]),
         "titles": ((200_000, 10, 30_000), [cosine]),
         "10M-ranker": ((100_000, 100, 1000), [()]),
         "titles-ranker": ((200_000, 10, 30_000), [()]),

@@ -81,7 +81,9 @@ def run(arguments: Namespace) -> None:
     try:
         model = getattr(tftm, estimator)(**settings)
         grouping = {"groups": corpus.groups} if supervised else {}
-        model.fit(corpus.texts, corpus.labels, held_out=held_out, team=team, **grouping)
+        # Handing the texts over lets their memory go once they are tokenised.
+        texts, corpus.texts = iter(corpus.texts), []
+        model.fit(texts, corpus.labels, held_out=held_out, team=team, **grouping)
     except KeyboardInterrupt:
         if _has_checkpoints(settings):
             raise KeyboardInterrupt("the same command will resume") from None

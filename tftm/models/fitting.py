@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from tftm.errors import UserError
+from tftm.memory import release_freed_memory
 from tftm.models.base import TopicModel, completion_perplexity
 from tftm.models.run import Run, fixed_seed
 from tftm.models.top_terms import TopTerms
-from tftm.sampling.chain import Estimate, lay_out
-from tftm.sampling.layout import Layout
+from tftm.sampling.chain import Record, lay_out
 from tftm.sampling.problem import Problem, TopicTerms
 from tftm.sampling.schedule import Schedule
 from tftm.scoring.bags import Tokens
@@ -40,6 +40,9 @@ class SampledModel(TopicModel):
         self.settings_ = self._plain_settings() | {"random_state": seed}
         self.beta_ = float(self.beta)
         self.vocabulary_, documents = fit_vocabulary(texts, self, team, terms)
+        if isinstance(texts, list):
+            texts.clear()  # the list is ours, and may be all that still holds the strings
+        release_freed_memory(len(documents.terms))
         data = (documents.terms, documents.offsets, self.vocabulary_.terms, identity)
         run = Run(self, seed, team, type(self).__name__, self.settings_, data)
         yield run, documents
@@ -56,10 +59,11 @@ class SampledModel(TopicModel):
         held_out: Any,
         identifiable: bool,
         learn_priors: bool = False,
-    ) -> tuple[Layout, Estimate]:
+    ) -> tuple[dict[str, int], Record]:
         """Run the chains and keep their counts. `problem_of` takes rows, or `slice(None)` for all.
 
         Chains are averaged if their topics are `identifiable` as the same; if not, the best stays.
+        Returns the layout's sizes, and the best chain's record.
         """
         layout = lay_out(problem_of(slice(None)), run.team)
         watching = None if held_out is None else self.vocabulary_.encode(as_texts(held_out))
@@ -73,6 +77,8 @@ class SampledModel(TopicModel):
             estimates.append(
                 run.chain(name, layout, self.schedule(), watcher, learn_priors=learn_priors)
             )
+        sizes = layout.sizes
+        del layout
         best = min(estimates, key=lambda estimate: estimate.record.curve[-1][1])
         kept = estimates if identifiable else [best]
         counts: Any = sum(estimate.counts.matrix() for estimate in kept) / len(kept)
@@ -87,7 +93,7 @@ class SampledModel(TopicModel):
             aside = run.held_out_rows(len(documents))
             scorer = self._held_out_scorer(documents[np.flatnonzero(aside)])
             watcher = run.watcher("held-out", held_out_perplexity=scorer, training=False)
-            smaller = lay_out(problem_of(np.flatnonzero(~aside)), like=layout)
+            smaller = lay_out(problem_of(np.flatnonzero(~aside)), like=sizes)
             run.chain(
                 "held-out",
                 smaller,
@@ -95,7 +101,7 @@ class SampledModel(TopicModel):
                 watcher,
                 learn_priors=learn_priors,
             )
-        return layout, best
+        return sizes, best.record
 
     def _new_text_prior(self, training_alpha: Any) -> Any:
         return training_alpha

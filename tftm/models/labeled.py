@@ -147,14 +147,12 @@ class LabeledLDA(LabeledSettings, SampledModel):
         groups: np.ndarray,
         held_out: Any,
     ) -> None:
-        counts = documents.counts(self.vocabulary_.n_topical)
         candidates = self._candidates(truth)
         priors = self._training_priors(run, truth, candidates)
         self.alpha_ = self._new_text_prior(None)
 
         def problem_of(rows: Any) -> Problem:
-            whole = isinstance(rows, slice)
-            own, allowed = (counts, priors) if whole else (counts[rows], priors[rows])
+            own, allowed = documents[rows].counts(self.vocabulary_.n_topical), priors[rows]
             uniform = self.alpha is not None and np.all(priors.data == self.alpha)
             alpha = float(self.alpha or 0) if uniform else allowed.data
             weights = (
@@ -165,11 +163,11 @@ class LabeledLDA(LabeledSettings, SampledModel):
             return Problem(own, priors.shape[1], allowed, alpha, float(self.beta), weights)
 
         identifiable = self.topics_per_label == 1 and self.background_topics <= 1
-        layout, _ = self._sample(run, documents, problem_of, held_out, identifiable)
+        sizes, _ = self._sample(run, documents, problem_of, held_out, identifiable)
 
         def refit(rows: np.ndarray, name: str) -> TopicTerms:
             short = _REFIT if self.n_sweeps_ >= (_REFIT.sweeps or 0) else self.schedule()
-            smaller = lay_out(problem_of(rows), like=layout)
+            smaller = lay_out(problem_of(rows), like=sizes)
             return self._by_label(run.chain(name, smaller, short, readings=False).counts)
 
         scorers.fit_scorer(self, scorers.Training(run, documents, truth, groups, refit))

@@ -76,12 +76,15 @@ class LDA(LDASettings, SampledModel):
             )
         given = self._given_names()
         self._set_names([given.get(topic, f"topic {topic}") for topic in range(n_topics)])
-        whole = self._problem(run, documents.counts(self.vocabulary_.n_topical), n_topics)
-        _, best = self._sample(
-            run, documents, lambda rows: whole._replace(counts=whole.counts[rows]), held_out,
+
+        def problem_of(rows: Any) -> Problem:
+            return self._problem(run, documents[rows].counts(self.vocabulary_.n_topical), n_topics)
+
+        _, record = self._sample(
+            run, documents, problem_of, held_out,
             identifiable=False, learn_priors=self.learn_priors,
         )  # fmt: skip
-        self.alpha_ = best.record.alpha
+        self.alpha_ = record.alpha
 
     def _problem(self, run: Run, counts: sparse.csr_array, n_topics: int) -> Problem:
         alpha: Any = self.alpha_total / n_topics if self.alpha_total else self.alpha or _USUAL_ALPHA

@@ -36,7 +36,9 @@ class Training(NamedTuple):
 
 def number_groups(groups: Iterable[Any] | None, size: int) -> np.ndarray:
     """A text with no group is a group of its own."""
-    given = [None] * size if groups is None else list(groups)
+    if groups is None:
+        return np.arange(size)
+    given = list(groups)
     if len(given) != size:
         raise UserError(f"there are {size:,} texts, but groups for {len(given):,}")
     keys = (

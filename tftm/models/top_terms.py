@@ -1,6 +1,7 @@
 """Each topic's heaviest terms."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -16,15 +17,18 @@ class TopTerms(NamedTuple):
     @classmethod
     def of(cls, weights: "sparse.csr_array", shown: np.ndarray, top_k: int) -> "TopTerms":
         """From [terms, topics] weights, among the terms that `shown` marks."""
-        entries = weights.tocoo()
-        term, topic, weight = (part[shown[entries.row]] for part in (*entries.coords, entries.data))
-        order = np.lexsort((-weight, topic))
-        term, topic, weight = term[order], topic[order], weight[order]
-        place = np.arange(len(topic)) - np.searchsorted(topic, topic)
-        shape, kept = (weights.shape[1], min(top_k, place.max(initial=0) + 1)), place < top_k
+        by_topic = weights.tocsc()
+        width = min(top_k, np.diff(by_topic.indptr).max(initial=1))
+        shape = (weights.shape[1], width)
         table = cls(np.full(shape, -1, np.int32), np.zeros(shape, np.float32))
-        table.terms[topic[kept], place[kept]] = term[kept]
-        table.weights[topic[kept], place[kept]] = weight[kept]
+        for topic, (start, stop) in enumerate(pairwise(by_topic.indptr.tolist())):
+            places = start + np.flatnonzero(shown[by_topic.indices[start:stop]])
+            own = by_topic.data[places]
+            if len(own) > 8 * width:
+                places = places[own >= np.partition(own, -width)[-width]]
+            best = places[np.argsort(-by_topic.data[places], kind="stable")[:width]]
+            table.terms[topic, : len(best)] = by_topic.indices[best]
+            table.weights[topic, : len(best)] = by_topic.data[best]
         return table
 
     def of_topic(self, topic: int, words: Sequence[str], top_k: int) -> list[tuple[str, float]]:

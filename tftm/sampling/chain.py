@@ -9,8 +9,9 @@ import numpy as np
 import tensorflow as tf
 
 from tftm.checkpoints import Checkpoints
+from tftm.memory import release_freed_memory
 from tftm.sampling import learning
-from tftm.sampling.layout import Layout
+from tftm.sampling.layout import Layout, narrowest
 from tftm.sampling.listed_layout import ListedLayout
 from tftm.sampling.open_layout import OpenLayout
 from tftm.sampling.problem import Problem, TopicTerms
@@ -44,7 +45,7 @@ class Estimate(NamedTuple):
     record: Record
 
 
-def lay_out(problem: Problem, team: Team = ALONE, like: Layout | None = None) -> Layout:
+def lay_out(problem: Problem, team: Team = ALONE, like: dict[str, int] | None = None) -> Layout:
     return (OpenLayout if problem.candidates is None else ListedLayout)(problem, team, like)
 
 
@@ -69,6 +70,7 @@ class Chain:
         self._key = tf.constant(
             np.random.SeedSequence([*seed, layout.team.index]).generate_state(2)
         )
+        release_freed_memory(layout.n_sampled)
         self.record = Record(layout.problem.alpha, layout.problem.beta, schedule.first_sample)
         self._sums: list[tf.Tensor] = []
         self._presence: list[tf.Tensor] = []
@@ -95,6 +97,7 @@ class Chain:
                     self._checkpoints.save_if_due(record.sweep, self._snapshot)
         if self._checkpoints:
             self._checkpoints.save_finished(record.sweep, self._snapshot)
+        release_freed_memory(layout.n_sampled)
         if self._readings:
             priors = (record.alpha, record.beta)
             record.log_likelihood = learning.joint_log_likelihood(layout, self.state, *priors)
@@ -164,13 +167,14 @@ class Chain:
         record, parts = self.record, self.state.by_term
         if record.sweep != self._next_sample:
             return
-        nothing = [0] * len(parts)
+        nothing, n_samples = [0] * len(parts), self.schedule.n_samples
+        wide = self.layout.unit != 1 or n_samples * self.layout.sizes["term count"] >= 2**31
         self._sums = [
-            total + tf.cast(part, tf.int64)
+            total + tf.cast(part, tf.int64 if wide else tf.int32)
             for total, part in zip(self._sums or nothing, parts, strict=True)
         ]
         self._presence = [
-            total + tf.cast(part > 0, tf.int32)
+            total + tf.cast(part > 0, narrowest(n_samples))
             for total, part in zip(self._presence or nothing, parts, strict=True)
         ]
         record.n_kept += 1

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from tftm.corpus.limits import corpus_bytes
 from tftm.errors import UserError
+from tftm.memory import release_freed_memory
 from tftm.sampling.blocks import Dealt, deal, roomy, split_evenly, spread
 from tftm.sampling.primitives import Counts, Priors
 from tftm.sampling.problem import Problem, TopicTerms
@@ -16,11 +17,13 @@ from tftm.sampling.sweep import Blocks, Cell, State, log_masses, run_sweeps
 from tftm.team import Team
 
 _WORK_FOR_TWO_SHARDS = 50_000  # below this, waking a second core costs more than it saves
+_STRETCHES_AT_ONCE = 16  # bounds the scratch memory of dealing
 _HEAVIEST_TOKEN = 2**28  # in fixed point; int64 totals then hold 2^35 such tokens
 
 
 class Layout(ABC):
-    """Term `v` lives in part `v % n_shards`. `like` lends its shapes, and so its compiled code."""
+    """Term `v` lives in part `v % n_shards`. `like` is another layout's `sizes`: borrowing
+    its shapes spares a compilation."""
 
     capacity: int  # the work of one block
     width: int  # the length of the table of topic totals
@@ -28,16 +31,14 @@ class Layout(ABC):
     fixed: list[np.ndarray]  # [part] counts by term of the tokens that never move
     document_table_size: int
 
-    def __init__(self, problem: Problem, team: Team, like: "Layout | None" = None) -> None:
+    def __init__(self, problem: Problem, team: Team, like: dict[str, int] | None = None) -> None:
         self.problem, self.team = problem, team
         self.n_terms, self.n_topics = problem.counts.shape[1], problem.n_topics
-        self._floors = dict(like.sizes) if like else {}
+        self._floors = like or {}
         self.sizes: dict[str, int] = {}
         self.lengths = np.asarray(problem.counts.sum(1), np.int64)
 
-        uses = team.sum(
-            np.bincount(problem.counts.indices, problem.counts.data, 1).max(keepdims=True)
-        )
+        uses = team.sum(problem.counts.sum(0).max(keepdims=True).astype(np.int64))
         seeded = 0 if problem.seeds is None else problem.seeds.max()
         # Narrow counts halve the memory that a sweep has to read.
         self.dtypes = Counts(
@@ -56,14 +57,18 @@ class Layout(ABC):
         self.costs = self._costs()
         work = self.lengths * self.costs
         self.work = int(team.sum(np.array(work.sum())) // team.size)
-        self.n_shards: int = like.n_shards if like else 1 + int(self.work >= _WORK_FOR_TWO_SHARDS)
+        self.n_shards = self._choice("shards", 1 + int(self.work >= _WORK_FOR_TWO_SHARDS))
         self.shards = split_evenly(work, self.n_shards)
         room = self.capacity * spread(self.n_shards) * self.n_shards**2
-        self._n_stretches: int = like._n_stretches if like else -(-int(work.sum()) // room) or 1
+        self._n_stretches = self._choice("stretches", -(-int(work.sum()) // room) or 1)
         self.n_sampled = int(self.lengths[self.costs > 0].sum())
         self._check_memory()
         self._index()
         self.cells = self._build_cells()
+        self._weighted_lengths = self.lengths
+        if problem.term_weights is not None:
+            self._weighted_lengths = problem.counts @ self.term_weights.astype(np.int64)
+        self.problem = problem._replace(counts=None)  # the blocks hold the tokens now
 
     @abstractmethod
     def _costs(self) -> np.ndarray:
@@ -131,21 +136,18 @@ class Layout(ABC):
     ) -> TopicTerms:
         """SN from one state's `by_term`, or from their sums and how often each was non-zero."""
         term, topic, place = self._pairs(sums)
-        count = tf.cast(tf.gather(tf.concat(sums, 0), place), tf.float64)
         held = tf.gather(tf.concat(presence, 0), place) if presence else tf.ones_like(place)
         frequency = tf.math.unsorted_segment_sum(tf.cast(held, tf.int32), term, self.n_terms)
-        return TopicTerms.of_pairs(
-            term, topic, count / (self.unit * n_samples), frequency / n_samples, self.n_topics
-        )
+        floats = tf.concat([tf.cast(part, tf.float32) for part in sums], 0)
+        count = tf.gather(floats, place) / (self.unit * n_samples)
+        del held, floats, place
+        return TopicTerms.of_pairs(term, topic, count, frequency / n_samples, self.n_topics)
 
     def perplexity(self, state: State, alpha: float | np.ndarray, beta: float) -> float:
         """Eq. 5 on the training tokens, each counted once whatever its weight."""
         masses = log_masses(self.cells, state, self.priors(alpha, beta)).numpy()
         sampled = self.costs > 0
-        sizes = self.lengths
-        if self.problem.term_weights is not None:
-            sizes = self.problem.counts @ self.term_weights.astype(np.int64)
-        norms = (sizes + self.alpha_sums(alpha) * self.unit)[sampled]
+        norms = (self._weighted_lengths + self.alpha_sums(alpha) * self.unit)[sampled]
         fixed, n_fixed = self._fixed_log_likelihood(state, beta)
         own = masses.sum(dtype=np.float64) - (self.lengths[sampled] * np.log(norms)).sum()
         total, tokens = self.team.sum(np.array([own, self.n_sampled]))
@@ -160,13 +162,21 @@ class Layout(ABC):
                 "terms or texts, or several workers"
             )
 
+    def _choice(self, name: str, best: int) -> int:
+        self.sizes[name] = self._floors.get(name, best)
+        return self.sizes[name]
+
     def _size(self, name: str, needed: float, least: int) -> int:
         self.sizes[name] = max(roomy(needed, least), self._floors.get(name, 0))
         return self.sizes[name]
 
     def _deal(self, shard: int, part: int) -> Iterator[Dealt]:
-        counts, rows = self.problem.counts, self.shards[shard]
-        return deal(counts, self.costs, rows, part, self.n_shards, self._n_stretches)
+        rows = self.shards[shard]
+        n_pieces = -(-self._n_stretches // _STRETCHES_AT_ONCE)
+        each = -(-self._n_stretches // n_pieces)
+        for piece in split_evenly(self.lengths[rows] * self.costs[rows], n_pieces):
+            own = slice(rows.start + piece.start, rows.start + piece.stop)
+            yield from deal(self.problem.counts, self.costs, own, part, self.n_shards, each)
 
     def _build_cells(self) -> tuple[tuple[Cell, ...], ...]:
         # Dealing twice, first to measure, avoids holding every token in a second form.
@@ -177,7 +187,7 @@ class Layout(ABC):
             for dealt in self._deal(shard, part):
                 n_blocks += len(dealt.document)
                 most_tokens = max(most_tokens, dealt.document.shape[1])
-                most_work = max(most_work, costs[dealt.document].sum(1).max())
+                most_work = max(most_work, int(costs[dealt.document].sum(1).max()))
             most_blocks = max(most_blocks, n_blocks)
         shape = (
             self._size("blocks", most_blocks, spread(self.n_shards)),
@@ -185,6 +195,7 @@ class Layout(ABC):
         )
 
         def build(shard: int, part: int) -> Cell:
+            release_freed_memory(self.n_sampled)
             blocks, self._assignment_type = self._empty_blocks(*shape, most_work)
             first = 0
             for dealt in self._deal(shard, part):
@@ -193,10 +204,12 @@ class Layout(ABC):
                 blocks.weight[first : first + n_blocks, :tokens] = weight
                 self._fill(blocks, first, dealt, shard)
                 first += n_blocks
-            return Cell(
-                type(blocks)(*map(tf.constant, blocks)),
-                *map(tf.constant, (first, shard * self.n_shards + part)),
-            )
+            # A column at a time, so that the cell is never in memory twice.
+            kind, columns = type(blocks), list(blocks)
+            del blocks
+            release_freed_memory(self.n_sampled)
+            tensors = [tf.constant(columns.pop(0)) for _ in kind._fields]
+            return Cell(kind(*tensors), *map(tf.constant, (first, shard * self.n_shards + part)))
 
         return tuple(tuple(build(shard, part) for part in sides) for shard in sides)
 

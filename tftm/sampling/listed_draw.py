@@ -18,6 +18,7 @@ from tftm.sampling.primitives import (
     fork,
     gather_counts,
     on_this_core,
+    once,
     pick,
 )
 
@@ -28,13 +29,16 @@ class ListedBlocks(NamedTuple):
 
     weight: tf.Tensor  # [tokens] 0 for padding
     token: tf.Tensor  # [bundles] past the last token for padding, which a scatter then drops
+    slot: tf.Tensor  # [bundles] where its candidates' run begins in the counts by document
     pair: tf.Tensor  # [candidates] place in the counts by term
-    slot: tf.Tensor  # [candidates] place in the counts by document
     topic: tf.Tensor  # [candidates] -1 for padding
 
     def places(self, assigned: tf.Tensor, counts: Counts) -> Counts:
-        columns = (self.pair, self.slot, self.topic)
-        return Counts(*(tf.cast(tf.gather(column, assigned), tf.int32) for column in columns))
+        size = self.token.shape[0]
+        rank = sum(tf.cast(assigned >= start, tf.int32) for start in self._starts()[1:])
+        picks = ((self.pair, assigned), (self.slot, assigned - rank * size), (self.topic, assigned))
+        pair, slot, topic = (tf.cast(tf.gather(*each), tf.int32) for each in picks)
+        return Counts(pair, slot + rank, topic)
 
     def draw(
         self, old: tf.Tensor, held: tf.Tensor, counts: Counts, priors: Priors, key: tf.Tensor
@@ -53,16 +57,20 @@ class ListedBlocks(NamedTuple):
         """For each token, Σ_c (n_dc + α) Φ_cw."""
         return tf.scatter_nd(self._owners(), sum(self._rates(0, counts, priors)), self.weight.shape)
 
+    def _starts(self) -> range:
+        return range(0, self.pair.shape[0], self.token.shape[0])
+
     def _owners(self) -> tf.Tensor:
         return tf.cast(self.token, tf.int32)[:, None]
 
     def _rates(self, own: tf.Tensor | int, counts: Counts, priors: Priors) -> list[tf.Tensor]:
         """For each place in a bundle, [bundles]."""
-        places = Counts(*(tf.cast(column, tf.int32) for column in self[2:]))
+        slots = tf.cast(self.slot, tf.int32) + tf.range(len(self._starts()))[:, None]
+        places = Counts(self.pair, once(tf.reshape(slots, [-1])), tf.cast(self.topic, tf.int32))
         if priors.alpha.shape.rank:
             priors = priors._replace(
                 alpha=on_this_core(tf.gather(priors.alpha, places.by_document))
             )
         rates = conditional_without(own, gather_counts(counts, places), priors)
         rates = on_this_core(tf.where(self.topic >= 0, rates, 0.0))
-        return tf.split(rates, self.pair.shape[0] // self.token.shape[0])
+        return tf.split(rates, len(self._starts()))

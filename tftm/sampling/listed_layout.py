@@ -9,9 +9,10 @@ from tftm.sampling.blocks import Dealt
 from tftm.sampling.layout import Layout, narrowest
 from tftm.sampling.listed_draw import ListedBlocks
 from tftm.sampling.primitives import Priors
-from tftm.sampling.sweep import State
+from tftm.sampling.sweep import Cells, State
 
 _BUNDLES = (2, 3, 4, 6, 8)  # candidates; larger bundles are fewer, but hold more padding
+_DENSE_PAIRS, _SHORT_ROW = 16_000_000, 16
 _BUNDLE_OVERHEAD = 0.8  # in candidates
 
 
@@ -27,15 +28,15 @@ class ListedLayout(Layout):
         def time(size: int) -> float:
             return self.lengths @ -(-drawn // size) * (size + _BUNDLE_OVERHEAD)
 
-        self._bundle = self.sizes["bundle"] = self._floors.get("bundle") or min(_BUNDLES, key=time)
-        return -(-drawn // self._bundle) * self._bundle
+        self._bundle = self._choice("bundle", min(_BUNDLES, key=time))
+        return (-(-drawn // self._bundle) * self._bundle).astype(np.int32)
 
     def _bytes(self) -> float:
         most_pairs = min(
             np.diff(self.problem.counts.indptr) @ self._widths.astype(float),
             self.n_terms * self.n_topics,
         )
-        return 16.0 * (self.lengths @ self.costs) + 16 * most_pairs
+        return 12.0 * (self.lengths @ self.costs) + 16 * most_pairs
 
     def _index(self) -> None:
         counts, n_parts = self.problem.counts, self.n_shards
@@ -49,16 +50,23 @@ class ListedLayout(Layout):
             raise UserError("the corpus has more than the limit of 2^31 pairs of term and label")
 
         self._term = np.repeat(np.arange(self.n_terms, dtype=np.int32), np.diff(reachable.indptr))
-        self._topic = reachable.indices.astype(np.int32)
+        self._topic = reachable.indices.astype(narrowest(self.n_topics))
         part = self._term % n_parts
         size = self._size("pairs", np.bincount(part, minlength=1).max(), 16384)
         within = np.empty(len(part), np.int32)
         for number in range(n_parts):
             within[part == number] = np.arange(np.count_nonzero(part == number))
-        self._place = part * size + within
+        self._place = (part * size + within).astype(np.int32, copy=False)
         self._pair_of = sparse.csr_array(
             (within, reachable.indices, reachable.indptr), reachable.shape
         )
+
+        # SciPy searches a row from its start, so the longest rows are also kept dense.
+        longest = np.argsort(-np.diff(reachable.indptr))[: _DENSE_PAIRS // self.n_topics]
+        longest = longest[np.diff(reachable.indptr)[longest] > _SHORT_ROW]
+        self._crowded = self._pair_of[np.append(0, longest)].toarray()
+        self._crowded_row = np.zeros(self.n_terms, np.int32)
+        self._crowded_row[longest] = np.arange(1, len(longest) + 1)
 
         term, topic = settled.coords
         place = term % n_parts * size + self._pairs_at(term, topic)
@@ -81,7 +89,16 @@ class ListedLayout(Layout):
         return by_topic.T.tocsr()
 
     def _pairs_at(self, term: np.ndarray, topic: np.ndarray) -> np.ndarray:
-        return self._pair_of[term, topic] if len(term) else np.zeros(0, np.int32)
+        row = self._crowded_row[term]
+        found, rare = self._crowded[row, topic], np.flatnonzero(row == 0)
+        if len(rare):
+            found[rare] = self._pair_of[term[rare], topic[rare]]
+        return found
+
+    def _build_cells(self) -> Cells:
+        cells = super()._build_cells()
+        del self._pair_of, self._crowded
+        return cells
 
     def _empty_blocks(self, n_blocks: int, tokens: int, work: int) -> tuple[ListedBlocks, type]:
         bundles = self._size("bundles", work // self._bundle, 128)
@@ -89,8 +106,8 @@ class ListedLayout(Layout):
         blocks = ListedBlocks(
             weight=np.zeros((n_blocks, tokens), self.term_weights.dtype),
             token=np.full((n_blocks, bundles), tokens, narrowest(tokens)),
+            slot=np.zeros((n_blocks, bundles), narrowest(self.document_table_size)),
             pair=np.zeros(shape, np.int32),
-            slot=np.zeros(shape, narrowest(self.document_table_size)),
             topic=np.full(shape, -1, narrowest(self.width)),
         )
         return blocks, narrowest(shape[1])
@@ -113,7 +130,7 @@ class ListedLayout(Layout):
         slot = self._candidates.indptr[document][owner] + rank
         topic = self._candidates.indices[slot]
         blocks.pair.ravel()[place] = self._pairs_at(term[owner], topic)
-        blocks.slot.ravel()[place] = slot - self._slots[shard].start
+        blocks.slot[rows][used] = slot[rank % self._bundle == 0] - self._slots[shard].start
         blocks.topic.ravel()[place] = topic
 
     def priors(self, alpha: float | np.ndarray, beta: float) -> tuple[Priors, ...]:
@@ -128,7 +145,8 @@ class ListedLayout(Layout):
         return tuple(map(of_shard, self._slots))
 
     def _pairs(self, by_term: tuple[tf.Tensor, ...]) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-        held = tf.where(tf.gather(tf.concat(by_term, 0), self._place) > 0)[:, 0]
+        nonzero = tf.concat([part > 0 for part in by_term], 0)
+        held = tf.reshape(tf.where(tf.gather(nonzero, self._place)), [-1])
         return (
             tf.gather(self._term, held),
             tf.gather(self._topic, held),

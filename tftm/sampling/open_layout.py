@@ -18,7 +18,7 @@ class OpenLayout(Layout):
     capacity = 2048
 
     def _costs(self) -> np.ndarray:
-        return np.ones(len(self.lengths), np.int64)
+        return np.ones(len(self.lengths), np.int8)
 
     def _bytes(self) -> float:
         return 16.0 * self.n_sampled + self.n_topics * (36 * self.n_terms + 12 * len(self.lengths))

@@ -38,9 +38,10 @@ class TopicTerms(NamedTuple):
         frequency: tf.Tensor,
         n_topics: int,
     ) -> "TopicTerms":
+        topic = tf.cast(topic, tf.int32)
         total = tf.math.unsorted_segment_sum(tf.cast(count, tf.float64), topic, n_topics)
         floats = (tf.cast(part, tf.float32) for part in (count, frequency, total))
-        return cls(tf.cast(term, tf.int32), tf.cast(topic, tf.int32), *floats)
+        return cls(tf.cast(term, tf.int32), topic, *floats)
 
     @classmethod
     def of_matrix(cls, counts: sparse.sparray, frequency: np.ndarray | None = None) -> "TopicTerms":
