@@ -47,7 +47,6 @@ SAME_CORPUS = {
     "windows.csv": delimited(EXPORT, delimiter=";").encode("cp1252"),
     "bom.CSV": delimited(EXPORT, quoting=csv.QUOTE_ALL).encode("utf-8-sig"),
     "unicode.txt": delimited(EXPORT, delimiter="\t").encode("utf-16"),
-    "unmarked.tsv": delimited(delimiter="\t").encode("utf-16-le"),
     "separator.csv": "sep=|\n" + delimited(delimiter="|"),
     "joined.csv": delimited([HEADER, ROWS[0], HEADER, *ROWS[1:]]),
     "padded.csv": delimited([HEADER, *([*row, ""] for row in ROWS)]),

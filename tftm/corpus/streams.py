@@ -3,14 +3,15 @@
 import codecs
 import gzip
 import io
-import json
 import logging
 import re
 import sys
 import zlib
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import nullcontext
-from itertools import chain
+from itertools import chain, islice
+
+from charset_normalizer import from_bytes
 
 from tftm.corpus import limits
 from tftm.errors import UserError
@@ -18,6 +19,8 @@ from tftm.errors import UserError
 logger = logging.getLogger("tftm")
 
 BLOCK_BYTES = 1 << 18
+_BLOCKS_TO_JUDGE = 64
+_ENCODINGS = ("utf_8", "utf_16", "cp1252")  # The likeliest first.
 # What UTF-8's accents and punctuation look like; Windows-1252 text does not hold these pairs.
 _UTF8_PAIRS = re.compile(rb"[\xc2\xc3][\x80-\xbf]|\xe2\x80[\x80-\xbf]")
 
@@ -65,38 +68,32 @@ def _unpack(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
 def _decode(
     blocks: Iterator[bytes], name: str, encoding: str | None, notify: Callable[[str], None]
 ) -> Iterator[str]:
-    first = next(blocks, b"")
-    codec = encoding or json.detect_encoding(first)  # Reads the byte-order mark, if any.
-    decoder = codecs.getincrementaldecoder(codec)()
-    # ASCII reads the same in UTF-8 and Windows-1252, so the choice can wait for the first accent.
-    undecided = not encoding and codec == "utf-8"
-    for block in chain([first], blocks, [b""]):
-        try:
-            text = decoder.decode(block, final=not block)
-        except UnicodeDecodeError as error:
-            if not (undecided and _is_windows_1252(error.object, error.start)):
-                yield error.object[: error.start].decode(codec, "ignore")  # To count its lines.
-                raise
-            codec, decoder = "cp1252", codecs.getincrementaldecoder("cp1252")()
-            text = decoder.decode(error.object)
-            example = text[max(error.start - 12, 0) : error.start + 12]
-            notify(f"Read {name} as Windows-1252. If {example!r} looks wrong, use --encoding")
-        if not encoding and codec == "cp1252" and _UTF8_PAIRS.search(block):
+    head = b"".join(islice(blocks, _BLOCKS_TO_JUDGE))
+    codec = encoding or _encoding_of(head)
+    if not encoding and codec == "cp1252":
+        if _UTF8_PAIRS.search(head):
             raise UserError(
                 f"{name} seems to mix UTF-8 with Windows-1252; save it again as UTF-8, "
                 "or read it all one way with --encoding=cp1252"
             )
-        undecided = undecided and text.isascii()
-        yield text
+        example = next(line for line in head.splitlines() if not line.isascii()).decode(codec)
+        notify(f"Read {name} as Windows-1252. If {example[:80]!r} looks wrong, use --encoding")
+    decoder = codecs.getincrementaldecoder(codec)()
+    for block in chain([head], blocks, [b""]):
+        try:
+            yield decoder.decode(block, final=not block)
+        except UnicodeDecodeError as error:
+            yield error.object[: error.start].decode(codec, "ignore")  # To count its lines.
+            raise
 
 
-def _is_windows_1252(data: bytes, first_bad: int) -> bool:
-    from charset_normalizer import from_bytes
-
-    accented = b"\n".join(line for line in data.splitlines() if not line.isascii())
+def _encoding_of(head: bytes) -> str:
+    if len(head) == _BLOCKS_TO_JUDGE * BLOCK_BYTES:  # End on a whole character.
+        head = head[: 2 * len(head[::2].rstrip(bytes(range(128, 256)))) - 2]
     # At the library's own threshold, ordinary text with web addresses in it is refused.
-    fits = from_bytes(accented, cp_isolation=["cp1252"], threshold=0.8)
-    return data[:first_bad].isascii() and bool(fits)
+    matches = from_bytes(head, cp_isolation=list(_ENCODINGS), threshold=0.8)
+    fitting = {codec for match in matches for codec in match.could_be_from_charset}
+    return next((codec for codec in _ENCODINGS if codec in fitting), _ENCODINGS[0])
 
 
 def read_lines(
