@@ -41,15 +41,17 @@ def recount(layout, state):
 
 
 @pytest.mark.parametrize(
-    ("kind", "n_documents", "n_sweeps"), [("listed", 1500, 5), ("open", 1500, 5), ("cf", 60, 1000)]
+    ("kind", "n_documents", "n_sweeps"),
+    [("listed", 1500, 5), ("open", 1500, 5), ("listed", 3000, 2), ("cf", 60, 1000)],
 )
-def test_counts_equal_a_recount(kind, n_documents, n_sweeps):
+def test_counts_equal_a_recount(kind, n_documents, n_sweeps, monkeypatch):
+    monkeypatch.setattr("tftm.sampling.layout._WORK_FOR_4_SHARDS", 200_000)
     counts, uses = planted(n_documents)
     weights = np.geomspace(0.001, 200, counts.shape[1]) if kind == "cf" else None
     layout = lay_out(
         Problem(counts, N_TOPICS, None if kind == "open" else uses, 0.1, 0.01, weights)
     )
-    assert layout.n_shards == (2 if n_documents > 1000 else 1)
+    assert layout.n_shards == {60: 1, 1500: 2, 3000: 4}[n_documents]
     chain = Chain(layout, Schedule(n_sweeps, 1, 1), [0], readings=False)
     estimate = chain.run().counts
     for kept, counted in zip(chain.state[1:], recount(layout, chain.state), strict=True):

@@ -16,7 +16,9 @@ from tftm.sampling.problem import Problem, TopicTerms
 from tftm.sampling.sweep import Blocks, Cell, State, log_masses, run_sweeps
 from tftm.team import Team
 
-_WORK_FOR_TWO_SHARDS = 50_000  # below this, waking a second core costs more than it saves
+# Below the first, waking a second core costs more than it saves. From the second, smaller cells
+# bound the memory that building and sweeping them takes.
+_WORK_FOR_2_SHARDS, _WORK_FOR_4_SHARDS = 50_000, 50_000_000
 _STRETCHES_AT_ONCE = 16  # bounds the scratch memory of dealing
 _HEAVIEST_TOKEN = 2**28  # in fixed point; int64 totals then hold 2^35 such tokens
 
@@ -57,7 +59,8 @@ class Layout(ABC):
         self.costs = self._costs()
         work = self.lengths * self.costs
         self.work = int(team.sum(np.array(work.sum())) // team.size)
-        self.n_shards = self._choice("shards", 1 + int(self.work >= _WORK_FOR_TWO_SHARDS))
+        doublings = sum(self.work >= least for least in (_WORK_FOR_2_SHARDS, _WORK_FOR_4_SHARDS))
+        self.n_shards = self._choice("shards", 2**doublings)
         self.shards = split_evenly(work, self.n_shards)
         room = self.capacity * spread(self.n_shards) * self.n_shards**2
         self._n_stretches = self._choice("stretches", -(-int(work.sum()) // room) or 1)

@@ -40,8 +40,13 @@ class ListedLayout(Layout):
 
     def _index(self) -> None:
         counts, n_parts = self.problem.counts, self.n_shards
-        pattern = sparse.csr_array(self._candidates, dtype=np.int32, copy=True)
-        pattern.data[:] = 1
+        # 32-bit indices, or SciPy would widen a copy of the whole corpus to match.
+        columns = (
+            part.astype(np.int32) for part in (self._candidates.indices, self._candidates.indptr)
+        )
+        pattern = sparse.csr_array(
+            (np.ones(self._candidates.nnz, np.int32), *columns), self._candidates.shape
+        )
         reachable = self._pooled(pattern.T.tocsr() @ counts)
         pattern.data[:] = np.repeat(self._widths == 1, self._widths)
         pattern.eliminate_zeros()
@@ -49,27 +54,27 @@ class ListedLayout(Layout):
         if reachable.nnz >= 2**31:
             raise UserError("the corpus has more than the limit of 2^31 pairs of term and label")
 
-        self._term = np.repeat(np.arange(self.n_terms, dtype=np.int32), np.diff(reachable.indptr))
+        self._term_starts, lengths = reachable.indptr.astype(np.int32), np.diff(reachable.indptr)
         self._topic = reachable.indices.astype(narrowest(self.n_topics))
-        part = self._term % n_parts
-        size = self._size("pairs", np.bincount(part, minlength=1).max(), 16384)
-        within = np.empty(len(part), np.int32)
-        for number in range(n_parts):
-            within[part == number] = np.arange(np.count_nonzero(part == number))
-        self._place = (part * size + within).astype(np.int32, copy=False)
-        self._pair_of = sparse.csr_array(
-            (within, reachable.indices, reachable.indptr), reachable.shape
-        )
+        parts = [lengths[part::n_parts] for part in range(n_parts)]
+        size = self._part_size = self._size("pairs", max(part.sum() for part in parts), 16384)
+        first_place = np.empty(self.n_terms, np.int32)
+        for number, part in enumerate(parts):
+            first_place[number::n_parts] = number * size + np.cumsum(part) - part
+        self._place = np.repeat(first_place - self._term_starts[:-1], lengths)
+        self._place += np.arange(reachable.nnz, dtype=np.int32)
+        reachable.data = self._place
+        self._pair_of = reachable
 
         # SciPy searches a row from its start, so the longest rows are also kept dense.
-        longest = np.argsort(-np.diff(reachable.indptr))[: _DENSE_PAIRS // self.n_topics]
-        longest = longest[np.diff(reachable.indptr)[longest] > _SHORT_ROW]
+        longest = np.argsort(-lengths)[: _DENSE_PAIRS // self.n_topics]
+        longest = longest[lengths[longest] > _SHORT_ROW]
         self._crowded = self._pair_of[np.append(0, longest)].toarray()
         self._crowded_row = np.zeros(self.n_terms, np.int32)
         self._crowded_row[longest] = np.arange(1, len(longest) + 1)
 
         term, topic = settled.coords
-        place = term % n_parts * size + self._pairs_at(term, topic)
+        place = self._pairs_at(term, topic)
         self._settled = (place, topic, settled.data)
         fixed = np.zeros(n_parts * size, self.dtypes.by_term)
         fixed[place] = settled.data.astype(np.int64) * self.term_weights[term]
@@ -89,6 +94,7 @@ class ListedLayout(Layout):
         return by_topic.T.tocsr()
 
     def _pairs_at(self, term: np.ndarray, topic: np.ndarray) -> np.ndarray:
+        """Places in the joined parts."""
         row = self._crowded_row[term]
         found, rare = self._crowded[row, topic], np.flatnonzero(row == 0)
         if len(rare):
@@ -128,8 +134,8 @@ class ListedLayout(Layout):
         rank = np.arange(len(owner)) - (np.cumsum(widths) - widths)[owner]
         place = first_bundle[owner] + rank // self._bundle + rank % self._bundle * room
         slot = self._candidates.indptr[document][owner] + rank
-        topic = self._candidates.indices[slot]
-        blocks.pair.ravel()[place] = self._pairs_at(term[owner], topic)
+        topic = self._candidates.indices[slot].astype(np.int32)
+        blocks.pair.ravel()[place] = self._pairs_at(term[owner], topic) % self._part_size
         blocks.slot[rows][used] = slot[rank % self._bundle == 0] - self._slots[shard].start
         blocks.topic.ravel()[place] = topic
 
@@ -146,12 +152,9 @@ class ListedLayout(Layout):
 
     def _pairs(self, by_term: tuple[tf.Tensor, ...]) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         nonzero = tf.concat([part > 0 for part in by_term], 0)
-        held = tf.reshape(tf.where(tf.gather(nonzero, self._place)), [-1])
-        return (
-            tf.gather(self._term, held),
-            tf.gather(self._topic, held),
-            tf.gather(self._place, held),
-        )
+        held = tf.cast(tf.reshape(tf.where(tf.gather(nonzero, self._place)), [-1]), tf.int32)
+        term = tf.searchsorted(self._term_starts[1:], held, side="right")
+        return term, tf.gather(self._topic, held), tf.gather(self._place, held)
 
     def topic_totals(self, by_term: np.ndarray) -> np.ndarray:
         totals = np.zeros(self.width, self.dtypes.by_topic)
