@@ -35,9 +35,7 @@ def race(corpora: Path, parts: list[str]) -> None:
         print_table("Side by side, on Reuters unless named", races.HEADER, chain(*wanted))
     if "likelihood" in parts:
         header = ("Corpus", "Blocked", "Sequential", "Difference")
-        print_table(
-            "Joint log-likelihood a token", header, races.likelihoods(corpora, FLAGS.repeats)
-        )
+        print_table("Joint log-likelihood a token", header, races.likelihoods(corpora))
 
 
 def features(corpora: Path | None, scratch: Path) -> None:
@@ -58,7 +56,7 @@ def scale(scratch: Path) -> Iterator[list[str]]:
     """Texts, their mean length and the number of labels; then how to train on them."""
     fixed = ("--sweeps=50",)
     cosine, topics = ("--scorer=cosine", *fixed), ("--method=lda", "--n_topics=20", *fixed)
-    jobs = {
+    jobs: dict[str, tuple[tuple[int, int, int], list[tuple[str, ...]]]] = {
         "10M": ((100_000, 100, 1000), [cosine, topics]),
         "100M": ((1_000_000, 100, 1000), [cosine]),
         "100M-lda": ((1_000_000, 100, 1000), [topics]),

@@ -72,5 +72,5 @@ def _time_library(train_path: str, test_path: str, folder: Path) -> dict[str, st
 
 
 if __name__ == "__main__":
-    scratch = Path(sys.argv[3])
-    (scratch / "cells.json").write_text(json.dumps(_time_library(*sys.argv[1:3], scratch)), "utf-8")  # type: ignore[call-arg]
+    figures = _time_library(sys.argv[1], sys.argv[2], Path(sys.argv[3]))
+    Path(sys.argv[3], "cells.json").write_text(json.dumps(figures), "utf-8")

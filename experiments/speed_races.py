@@ -22,6 +22,7 @@ from tftm.evaluation.labels import r_precision
 
 HEADER = ("Job", "Peer", "tftm", "Peer's time", "Ratio", "Quality, tftm / peer")
 SAME = {"alpha": ALPHA, "beta": BETA, "sweeps": SWEEPS}
+LIKELIHOOD_SEEDS = 8  # seeds differ by about as much as blocks could matter
 Rows = Iterator[list[str]]
 
 
@@ -169,11 +170,11 @@ def whole_process(corpora: Path, repeats: int) -> Rows:
     yield _row("Whole-process `tftm train`, defaults", "tomotopy, train and infer", ours, theirs)
 
 
-def likelihoods(corpora: Path, repeats: int) -> Rows:
+def likelihoods(corpora: Path) -> Rows:
     """Blocks against a sequential chain, which tomotopy on one worker is."""
     for name in ("reuters", "bibtex"):
         train, ours, theirs = read(corpora / name)[0], [], []
-        for seed in range(1, repeats + 1):
+        for seed in range(1, LIKELIHOOD_SEEDS + 1):
             model = tftm.LabeledLDA(scorer="cosine", random_state=seed, **SAME)
             ours.append(model.fit(train.tokens, train.labels).log_likelihood_)
             peer = peers.plda(train.tokens, train.labels, seed)
