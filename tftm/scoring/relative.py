@@ -5,6 +5,7 @@ import tensorflow as tf
 from scipy.special import expit
 
 from tftm.scoring.scorer import Scorer
+from tftm.scoring.weighting import steadily
 
 _TINY = 1e-9
 
@@ -14,7 +15,7 @@ class RelativeScorer(Scorer):
 
     def probabilities(self, scores: tf.Tensor) -> tf.Tensor:
         slope, intercept = self.logistic
-        return tf.sigmoid(slope * _log_ratios(scores) + intercept)
+        return steadily(tf.sigmoid, slope * _log_ratios(scores) + intercept)
 
 
 def fit_logistic(scores: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
@@ -33,4 +34,4 @@ def fit_logistic(scores: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
 
 def _log_ratios(scores: tf.Tensor) -> tf.Tensor:
     ratios = tf.math.divide_no_nan(scores, tf.reduce_max(scores, 1, keepdims=True))
-    return tf.math.log(ratios + _TINY)
+    return steadily(tf.math.log, ratios + _TINY)

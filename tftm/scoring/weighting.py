@@ -1,6 +1,7 @@
 """Φ, the TF-ITF weight and Φ′ (Eq. 4, 6 and 7), each a sparse matrix plus one constant a topic."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -27,6 +28,12 @@ class TopicMatrix(NamedTuple):
         return tf.cast(tf.sqrt(total + counts.n_terms * base), tf.float32)
 
 
+def steadily(function: Callable[[tf.Tensor], tf.Tensor], values: tf.Tensor) -> tf.Tensor:
+    """A logarithm, root or power by way of float64. In float32 its last bit depends on where
+    TensorFlow cuts the array, and so on the batch and the number of cores."""
+    return tf.cast(function(tf.cast(values, tf.float64)), tf.float32)
+
+
 def phi(counts: TopicTerms, beta: float) -> TopicMatrix:
     totals = counts.topic_total + counts.n_terms * beta
     return TopicMatrix(
@@ -35,7 +42,7 @@ def phi(counts: TopicTerms, beta: float) -> TopicMatrix:
 
 
 def tfitf_weight(counts: TopicTerms, eta: float, gamma: float) -> TopicMatrix:
-    log_spread = tf.math.log(tf.gather(counts.topic_frequency, counts.term))
+    log_spread = tf.gather(steadily(tf.math.log, counts.topic_frequency), counts.term)
     return _weight(counts, _term_frequency(counts), log_spread, eta, gamma)
 
 
@@ -49,8 +56,8 @@ def entropy_weight(counts: TopicTerms, eta: float, gamma: float) -> TopicMatrix:
         return tf.gather(sums, counts.term)
 
     share = frequency / by_term(frequency)
-    entropy = -by_term(tf.math.xlogy(share, share))
-    return _weight(counts, frequency**_DAMPING, entropy, eta, gamma)
+    entropy = -by_term(share * steadily(tf.math.log, share))
+    return _weight(counts, steadily(lambda value: value**_DAMPING, frequency), entropy, eta, gamma)
 
 
 def _term_frequency(counts: TopicTerms) -> tf.Tensor:
@@ -78,4 +85,8 @@ def phi_prime(
         return weight
     product = TopicMatrix(*map(tf.multiply, weight, phi(counts, beta)))  # Eq. 7
     # The weight already holds the term frequency, so Eq. 7 squares it; the root undoes that.
-    return product if term_weighting == "tfitf" else TopicMatrix(*map(tf.sqrt, product))
+    return (
+        product
+        if term_weighting == "tfitf"
+        else TopicMatrix(*(steadily(tf.sqrt, part) for part in product))
+    )
