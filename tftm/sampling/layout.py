@@ -211,10 +211,16 @@ class Layout(ABC):
             kind, columns = type(blocks), list(blocks)
             del blocks
             release_freed_memory(self.n_sampled)
-            tensors = [tf.constant(columns.pop(0)) for _ in kind._fields]
+            tensors = [_handed_over(columns.pop(0)) for _ in kind._fields]
             return Cell(kind(*tensors), *map(tf.constant, (first, shard * self.n_shards + part)))
 
         return tuple(tuple(build(shard, part) for part in sides) for shard in sides)
+
+
+def _handed_over(array: np.ndarray) -> tf.Tensor:
+    tensor = tf.constant(array)
+    tf.constant(0).numpy()  # TensorFlow lets go of the arrays it has copied only on such a call
+    return tensor
 
 
 def narrowest(largest: int) -> type:
