@@ -1,10 +1,10 @@
 """CFS-LDA: LDA over nouns, with each topic cut down to the terms that go with its anchor."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -22,7 +22,6 @@ from tftm.sampling.watcher import write_curve
 from tftm.scoring.context import NO_TOPIC, ContextScorer
 from tftm.scoring.scorer import Ranked, graph_of, in_batches
 from tftm.settings import PUBLIC_TERM_DOCUMENTS, CFSSettings
-from tftm.team import ALONE, Team
 from tftm.text.documents import UNKNOWN, Documents, as_texts
 
 logger = logging.getLogger("tftm")
@@ -51,20 +50,6 @@ class CFSLDA(CFSSettings, LDA):  # in this order, or LDA's defaults would win
     # anchors_: each topic's most probable term as a place in terms_; -1 for an empty topic
     # correlations_: sparse [topics, terms]; its entries are the lists, as Pearson's r
 
-    def fit(
-        self,
-        texts: Any,
-        labels: Any = None,
-        *,
-        held_out: Any = None,
-        terms: Sequence[str] | None = None,
-        team: Team = ALONE,
-    ) -> Self:
-        """As `LDA.fit`. Without `n_topics`, first search for the number of topics."""
-        if team.size > 1:
-            raise UserError("CFS-LDA trains on one worker; for several, use LDA")
-        return super().fit(texts, labels, held_out=held_out, terms=terms, team=team)
-
     def assign_terms(self, texts: Any) -> list[list[AssignedTerm]]:
         """For each text, its known terms in order, each with a topic.
 
@@ -92,6 +77,8 @@ class CFSLDA(CFSSettings, LDA):  # in this order, or LDA's defaults would win
         return assigned
 
     def _learn(self, run: Run, documents: Documents, held_out: Any) -> None:
+        if run.team.size > 1:
+            raise UserError("CFS-LDA trains on one worker; for several, use LDA")
         self.search_curve_: list[list[float]] = []
         counts = documents.counts(self.vocabulary_.n_topical)
         n_topics = self.n_topics or self._search(run, documents, counts)
