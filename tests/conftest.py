@@ -1,6 +1,8 @@
 import os
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# The command line sets this as tests call it, and child processes must compute as this one does.
+os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
 
 import gzip
 import json
