@@ -18,24 +18,17 @@ from sklearn.preprocessing import MultiLabelBinarizer
 import tftm
 from experiments.accuracy_peers import LinearSvm, tomotopy_scores
 from experiments.tables import print_table, spread
-from tftm.evaluation.labels import CALIBRATION_DEPTH, calibration, label_figures
 
 FLAGS = flags.FLAGS
 SVM_COSTS = (0.1, 0.3, 1.0, 3.0)
 MOST_TOMOTOPY_LABELS = 200  # its inference takes time in proportion to the labels
 DELETED_WORDS = 3
-
-
-class WithoutTopics(tftm.LabeledLDA):  # type: ignore[name-defined]
-    """The ranker with empty topics, whose signals then favour no label. No setting does this."""
-
-    def _by_label(self, counts: Any) -> Any:
-        return counts.of_matrix(sparse.csr_array(counts.matrix().shape))
+CALIBRATION_DEPTH = 5
 
 
 MODELS: dict[str, Callable[..., Any]] = {
     "ranker": tftm.LabeledLDA,
-    "ranker-no-topics": WithoutTopics,
+    "ranker-no-topics": partial(tftm.LabeledLDA, omit_signals=["topic_cosine", "topic_ratio"]),
     "cosine": partial(tftm.LabeledLDA, scorer="cosine"),
     "posterior": partial(tftm.LabeledLDA, scorer="posterior"),
 }
@@ -93,8 +86,7 @@ class Trial:
 
     def calibration(self, probabilities: np.ndarray) -> list[float]:
         """Calibration error and Brier score of the top five, and a text's Brier sum over labels."""
-        ranking = _ranking(probabilities, CALIBRATION_DEPTH)
-        top = calibration(self.truth, ranking, np.take_along_axis(probabilities, ranking, 1))
+        top = self._judge(probabilities, probabilities > 0.5)
         errors = probabilities - self.truth[:, : probabilities.shape[1]].toarray()
         return [top["expected_calibration_error"], top["brier_score"], (errors**2).sum(1).mean()]
 
@@ -116,8 +108,10 @@ class Trial:
 
     def _judge(self, scores: np.ndarray, chosen: np.ndarray) -> dict[str, Any]:
         ranking = _ranking(scores, max(np.diff(self.truth.indptr).max(), CALIBRATION_DEPTH))
-        examples = self.train_truth.sum(0)
-        return label_figures(self.truth, ranking, sparse.csr_array(chosen), self.names, examples)
+        examples, best = self.train_truth.sum(0), np.take_along_axis(scores, ranking, 1)
+        return tftm.label_figures(
+            self.truth, ranking, sparse.csr_array(chosen), self.names, examples, best
+        )
 
 
 def accuracy_rows(trials: list[Trial], methods: Sequence[str]) -> Iterator[list[str]]:
@@ -146,7 +140,7 @@ def _differing(trials: list[Trial], method: str) -> list[Trial]:
 def _read(folder: Path, split: str) -> tuple[list[str], list[list[str]]]:
     corpus = tftm.read_corpus(next(folder.glob(f"{split}.*")))
     rows = [row for row, labels in enumerate(corpus.labels) if labels is not None]
-    return [corpus.texts[row] for row in rows], [corpus.labels[row] for row in rows]
+    return [corpus.texts[row] for row in rows], [corpus.labels[row] or [] for row in rows]
 
 
 def _ranking(scores: np.ndarray, depth: int) -> np.ndarray:

@@ -8,7 +8,7 @@ python -m nltk.downloader product_reviews_1 product_reviews_2 averaged_perceptro
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from absl import app, flags
@@ -27,8 +27,14 @@ HEADER = ("Method", "Assigned", "Precision", "Recall", "F1", "AMI")
 UNASSIGNED = -1
 _FOLDS = _LEAST_SENTENCES = 5
 _TOP_TERMS = 10
-_TEXT = {"language": "english", "word_forms": "stem", "stop_words": "builtin"}
-_SAMPLER = {"alpha": 0.1, "beta": 0.01, "learn_priors": False, "sweeps": 200, "n_samples": 10}
+_TEXT: dict[str, Any] = {"language": "english", "word_forms": "stem", "stop_words": "builtin"}
+_SAMPLER: dict[str, Any] = {
+    "alpha": 0.1,
+    "beta": 0.01,
+    "learn_priors": False,
+    "sweeps": 200,
+    "n_samples": 10,
+}
 _ANNOTATION = re.compile(r"([^,\[\]{}]+)[\[{][+-]")  # as in "battery life[+2]"
 
 

@@ -4,7 +4,6 @@ Needs: python -m nltk.downloader reuters stopwords wordnet
 """
 
 from collections.abc import Sequence
-from copy import copy
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -56,26 +55,20 @@ METHODS = (
 RATIOS = (1, 10, 100, 1_000, 10_000, 1_000_000)  # η/γ; the paper's is 50,000
 
 
-def reweighted(model: Any, **weighting: Any) -> Any:
-    """The model with another Φ′. That comes after sampling, so a refit would draw the same."""
-    other = copy(model)  # which leaves the scoring graphs behind
-    other.settings_ = model.settings_ | weighting
-    return other
-
-
 def compare(samples: Sequence[Sequence[Story]], sweeps: int, logdir: str | None) -> None:
     tests = [side(sample, False) for sample in samples]
 
-    @cache
-    def fitted(chain: str, seed: int) -> Any:
-        folder = Path(logdir, chain) if logdir and seed == 0 else None
+    def fitted(chain: str, seed: int, **weighting: Any) -> Any:
+        watched = logdir and seed == 0 and weighting["term_weighting"] == "none"
+        folder = Path(logdir or "", chain) if watched else None
         settings = {"sweeps": sweeps, "random_state": seed, "logdir": folder} | CHAINS[chain]
-        return fit(samples[seed], **settings)
+        return fit(samples[seed], **settings | weighting)
 
     @cache
     def precisions(chain: str, term_weighting: str, eta: float = PRIORS["eta"]) -> np.ndarray:
+        """Φ′ comes after sampling, so one seed draws the same chain under every weighting."""
         models = (
-            reweighted(fitted(chain, seed), term_weighting=term_weighting, eta=eta)
+            fitted(chain, seed, term_weighting=term_weighting, eta=eta)
             for seed in range(len(samples))
         )
         return np.array([model.score(*test) for model, test in zip(models, tests, strict=True)])

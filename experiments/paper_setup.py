@@ -8,9 +8,9 @@ import numpy as np
 import tftm
 
 # From the paper.
-PRIORS = {"alpha": 0.001, "beta": 0.001, "eta": 50.0, "gamma": 0.001}
+PRIORS: dict[str, Any] = {"alpha": 0.001, "beta": 0.001, "eta": 50.0, "gamma": 0.001}
 # Ours.
-PIPELINE = {
+PIPELINE: dict[str, Any] = {
     "language": "english", "word_forms": "wordnet", "stop_words": "nltk", "match_prefixes": False,
     "scorer": "cosine", "term_weighting": "none", "token_weighting": "none",
     "n_samples": 1, "n_chains": 1,
@@ -29,7 +29,7 @@ def read_reuters() -> list[Story]:
     for side in ("train", "test"):
         corpus = tftm.read_corpus(f"reuters:{side}")
         pairs = zip(corpus.texts, corpus.labels, strict=True)
-        stories += [Story(text, labels, side == "train") for text, labels in pairs]
+        stories += [Story(text, labels or [], side == "train") for text, labels in pairs]
     return stories
 
 

@@ -18,10 +18,9 @@ import tftm
 from experiments import speed_peers as peers
 from experiments.speed_peers import ALPHA, BETA, SWEEPS
 from experiments.timing import run_python, run_tftm, seconds_of, shown, side_by_side
-from tftm.evaluation.labels import r_precision
 
 HEADER = ("Job", "Peer", "tftm", "Peer's time", "Ratio", "Quality, tftm / peer")
-SAME = {"alpha": ALPHA, "beta": BETA, "sweeps": SWEEPS}
+SAME: dict[str, Any] = {"alpha": ALPHA, "beta": BETA, "sweeps": SWEEPS}
 LIKELIHOOD_SEEDS = 8  # seeds differ by about as much as blocks could matter
 Rows = Iterator[list[str]]
 
@@ -40,8 +39,7 @@ def read(folder: Path) -> tuple[Split, Split]:
     words = reader.fit(train.texts).terms_
 
     def split(corpus: Any, keep_empty: bool) -> Split:
-        documents = reader.encode(corpus.texts)
-        documents = documents.keeping((documents.terms >= 0) & (documents.terms < len(words)))
+        documents = reader.encode(corpus.texts).below(len(words))
         tokens = [
             part.tolist() for part in np.split(words[documents.terms], documents.offsets[1:-1])
         ]
@@ -63,10 +61,13 @@ def _perplexities(test: Split, *topics: list[tuple[np.ndarray, Any]]) -> str:
     return "perplexity " + " / ".join(f"{value:.0f}" for value in means)
 
 
-def _precision(model: Any, scores: np.ndarray, names: Any, labels: Any) -> str:
-    _, truth, columns = model.read_truth(labels, len(labels))
-    ranking = np.array([columns.index(name) for name in names])[np.argsort(-scores, 1)]
-    return f"{100 * r_precision(truth, ranking):.1f}"
+def _precision(scores: np.ndarray, names: Any, labels: Any) -> str:
+    """R-precision."""
+    rankings = np.array(list(names))[np.argsort(-scores, 1)]
+    shares = (
+        np.isin(own, best[: len(own)]).mean() for own, best in zip(labels, rankings, strict=True)
+    )
+    return f"{100 * mean(shares):.1f}"
 
 
 def labeled_sweeps(corpora: Path, repeats: int) -> Rows:
@@ -96,7 +97,8 @@ def lda_sweeps(corpora: Path, repeats: int, mallet: str | None) -> Rows:
     with tempfile.TemporaryDirectory() as folder:
         java = peers.Mallet(mallet, train.tokens, Path(folder)) if mallet else None
         for n_topics in (20, 100, 500):
-            tftm.LDA(n_topics=n_topics, **SAME | {"sweeps": 0}).fit(train.tokens)  # compiles
+            compiling = tftm.LDA(n_topics=n_topics, **SAME).set_params(sweeps=0)
+            compiling.fit(train.tokens)
             runs: dict[str, list[Any]] = {"tftm": [], "tomotopy": [], "MALLET": []}
             for seed in range(1, repeats + 1):
                 model = tftm.LDA(n_topics=n_topics, n_samples=1, random_state=seed, **SAME)
@@ -127,7 +129,7 @@ def prediction(corpora: Path, repeats: int) -> Rows:
     for scorer in ("cosine", "ranker"):
         model = tftm.LabeledLDA(scorer=scorer).fit(train.texts, train.labels)
         margins = svm.decision_function(vectorizer.transform(test.texts))
-        theirs = _precision(model, margins, binarizer.classes_, test.labels)
+        theirs = _precision(margins, binarizer.classes_, test.labels)
         quality = f"R-precision {100 * model.score(test.texts, test.labels):.1f} / {theirs}"
         times = side_by_side(
             3 * repeats,
@@ -153,7 +155,7 @@ def prediction(corpora: Path, repeats: int) -> Rows:
     ours = 100 * model.score(test.tokens, test.labels)
     scores: list[np.ndarray] = []
     inferring = seconds_of(lambda: scores.append(peers.infer(peer, test.tokens)))
-    theirs = _precision(model, scores[0], peer.topic_label_dict, test.labels)
+    theirs = _precision(scores[0], peer.topic_label_dict, test.labels)
     quality = f"R-precision {ours:.1f} / {theirs}"
     own = seconds_of(lambda: model.predict(test.tokens))
     yield _row("The posterior scorer", "tomotopy's `infer`", own, inferring, quality)

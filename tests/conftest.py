@@ -23,14 +23,21 @@ def sample():
 
 
 @pytest.fixture(scope="session")
-def shared_corpus():
-    """Reads (texts, labels) from the folder of corpora that TFTM_CORPORA names, or skips."""
+def corpora():
+    """Finds a corpus in the folder that TFTM_CORPORA names, or skips."""
 
-    def read(name, split="train"):
-        path = Path(os.environ.get("TFTM_CORPORA", "corpora"), name, f"{split}.jsonl.gz")
-        if not path.exists():
+    def find(name):
+        if not (folder := Path(os.environ.get("TFTM_CORPORA", "corpora"), name)).exists():
             pytest.skip(f"set TFTM_CORPORA to a folder that holds {name}")
-        with gzip.open(path) as lines:
+        return folder
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def shared_corpus(corpora):
+    def read(name, split="train"):
+        with gzip.open(corpora(name) / f"{split}.jsonl.gz") as lines:
             rows = [json.loads(line) for line in lines]
         return [row["text"] for row in rows], [row["labels"] for row in rows]
 

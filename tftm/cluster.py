@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tftm.errors import UserError
-from tftm.team import ALONE, Team
+from tftm.runtime.team import ALONE, Team
 
 JOIN_SECONDS = 120.0
 _ARRAY, _JSON = b"A", b"J"

@@ -1,4 +1,8 @@
-"""The one exception type for mistakes that a user can put right."""
+"""What tftm tells its users: notices, and the one exception for mistakes that they can mend."""
+
+import logging
+
+logger = logging.getLogger("tftm")
 
 
 class UserError(ValueError):

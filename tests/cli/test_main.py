@@ -7,7 +7,7 @@ from dataclasses import fields
 import pytest
 
 import tftm
-from tftm.settings import CFSSettings, DependencySettings
+from tftm.core.settings import CFSSettings, DependencySettings
 
 COMMANDS = [
     "train",
@@ -96,7 +96,8 @@ def test_a_closed_pipe_ends_quietly_and_tensorflow_says_nothing(model, rows, wri
     with subprocess.Popen(command, env=environment, **pipes) as process:
         assert process.stdout.readline().startswith(b'{"id": 1, ')
         process.stdout.close()
-        assert (process.stderr.read(), process.wait()) == (b"", 0)
+        [notice] = process.stderr.read().splitlines()
+        assert notice.endswith(b"text from 'text'") and process.wait() == 0
 
 
 @pytest.mark.parametrize(

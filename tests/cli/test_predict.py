@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import tftm
+from tftm.corpus import Source
 
 TEXT = "The food was cold and the nurse was rude"
 load = cache(tftm.load)
@@ -75,9 +76,9 @@ def test_standard_input_goes_in_batches_with_each_notice_once(run, model, monkey
 def test_output_keeps_the_rows_and_adds_suggestions(run, write, model, name):
     data = write([("00123", TEXT)], header=("id", "text"))
     assert not run("predict", model, data, f"--output={name}", "--explain").out
-    written = tftm.read_corpus(name, tftm.ReadOptions(label_column="suggested_labels"))
-    assert (written.ids, written.texts) == (["00123"], [TEXT])
-    assert set(written.labels[0]) == {"food", "nursing"}
+    [record] = Source(name)
+    assert (record.id, record.text, record.labels) == ("00123", TEXT, None)
+    assert set(record.cells[2].split("; ")) == {"food", "nursing"}
 
 
 def test_output_never_replaces_an_input(run, refused, model):

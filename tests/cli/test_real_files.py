@@ -101,7 +101,7 @@ def test_formulas_and_terminal_escapes_stay_text(train, run):
     results.append(run("predict", "model", "data.csv", "--format=jsonl"))
     assert results[-1].lines[1]["labels"] == [escape]
     tables = [run(command, "model", "data.csv") for command in ("topics", "summarize")]
-    tables.append(run("terms", "model", "--format=csv"))
+    tables.append(run("terms", "model", "--format=csv", "--min_documents=1"))
     tables.append(run("predict", "model", "data.csv", "--format=csv", "--explain"))
     for result in results + tables:
         assert not {"\x1b", "\x9b"} & set(result.out + result.err)

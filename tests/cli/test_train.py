@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import tftm
-from tftm.checkpoints import Checkpoints
+from tftm.runtime.checkpoints import Checkpoints
 
 LONG = ("--scorer=cosine", "--sweeps=300", "--checkpoint_seconds=0")
 
@@ -28,7 +28,7 @@ def test_flags_become_settings(train, rows):
     train(rows, *flags.split())
     model = tftm.load("model")
     wanted = {"n_label_topics": 1, "random_state": 7, "match_prefixes": False, "beta": 0.5}
-    assert wanted.items() <= model.settings_.items()
+    assert wanted.items() <= model.get_params().items()
     assert isinstance(model, tftm.DependencyLDA) and "bed" not in model.terms_
 
 
@@ -92,7 +92,7 @@ def test_a_bad_destination_is_refused_before_training(refused, write, rows, monk
     monkeypatch.setattr(tftm.LabeledLDA, "fit", None)
     data, other = write(rows), write(rows, "other.csv")
     assert "also an input" in refused("train", data, f"./{data}")
-    assert "is not a model" in refused("train", data, other)
+    assert "--overwrite" in refused("train", data, other)
     assert "does not exist" in refused("train", data, "nowhere/model")
     monkeypatch.setattr(os, "access", lambda *_: False)  # permissions do not bind root
     assert "not writable" in refused("train", data, "model")
@@ -103,8 +103,8 @@ def test_a_bad_destination_is_refused_before_training(refused, write, rows, monk
     ("command", "message"),
     [
         ("sample m", "the ranker"),
-        ("sample m --method=prior --scorer=cosine", "--method=prior"),
-        ("sample m --scorer=cosine --token_weighting=cf", "=cf"),
+        ("sample m --method=prior --scorer=cosine", "Prior-LDA"),
+        ("sample m --scorer=cosine --token_weighting=cf", "CF token weights"),
         ("- m --method=lda", "standard input"),
     ],
 )

@@ -12,12 +12,12 @@ def test_stored_terms_are_the_models_own(run, refused, model):
     [food] = run("terms", model, "--label=Food", "--top_k=4", "--format=json").json
     expected = dict(tftm.load(model).top_terms("food", 4))
     assert {each["term"]: each["weight"] for each in food["terms"]} == pytest.approx(expected, 1e-5)
-    assert len(run("terms", model, "--format=csv").rows) == 8 * 10
+    assert len(run("terms", model, "--format=csv", "--top_k=5").rows) == 8 * 5
     deep = run(
         "terms", model, "--label=nursing", "--top_k=120", "--min_documents=1", "--format=csv"
     )
     assert len(deep.rows) == 120
-    assert "no label or topic 'fod'" in refused("terms", model, "--label=fod")
+    assert "no label 'fod'" in refused("terms", model, "--label=fod")
 
 
 def test_the_document_topic_table(run, write, topic_model):
@@ -76,7 +76,9 @@ def test_summarize_counts_peoples_labels_by_a_column(run, refused, model, sample
 
 
 def test_summarize_never_drops_labels_that_it_cannot_read(run, refused, write, model):
-    data = write([("Cold soup", "1", "0")] * 30 + [("Rude", "0", "l")], header=("text", "a", "b"))
+    data = write(
+        [("Cold soup", "1", "0")] * 30 + [("Rude", "0", "l")], header=("text", "food", "cost")
+    )
     assert "line 32" in refused("summarize", model, data)
     assert "no column 'tgs'" in refused("summarize", model, data, "--label_column=tgs")
     rows = run("summarize", model, write([("Cold soup", "")]), "--format=json").json

@@ -3,9 +3,9 @@ import sys
 
 import pytest
 
-from tftm import nltk_data
 from tftm.corpus import ReadOptions, Source, read_corpus
 from tftm.errors import UserError
+from tftm.runtime import nltk_data
 
 
 def test_the_summary_counts_what_deserves_a_look(read):

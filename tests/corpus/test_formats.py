@@ -4,9 +4,9 @@ import io
 import json
 import sys
 
-import openpyxl
 import pytest
 
+from tests.corpus.books import xlsx as workbook
 from tftm.corpus import ReadOptions, Source, read_corpus, read_vocabulary
 from tftm.errors import UserError
 
@@ -27,18 +27,6 @@ def delimited(rows=(HEADER, *ROWS), **dialect):
     stream = io.StringIO()
     csv.writer(stream, **dialect).writerows(rows)
     return stream.getvalue()
-
-
-def workbook(**sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    content = io.BytesIO()
-    book.save(content)
-    return content.getvalue()
 
 
 EXPORT = [["Comments", "", ""], [], ["ID ", "Text", "Labels"], ROWS[0], ["", "", ""], *ROWS[1:]]
@@ -97,6 +85,49 @@ def test_mallet_with_spaces_on_request(read):
     assert (corpus.ids, corpus.texts, corpus.labels) == (["d1"], ["the text"], [["en"]])
 
 
+def test_a_tab_in_mallets_text_is_no_field(read):
+    corpus = read("d1 sport the game\twas\tgood\n", "a.txt", input_format="mallet")
+    assert (corpus.texts, corpus.labels) == (["the game\twas\tgood"], [["sport"]])
+
+
+def test_mallets_ids_may_hold_spaces_between_tabs(read):
+    corpus = read("file 1\tsport\tthe game was good\nfile 2\tart\ta fine painting\n", "a.txt")
+    assert (corpus.ids, corpus.labels) == (["file 1", "file 2"], [["sport"], ["art"]])
+
+
+@pytest.mark.parametrize("line", ["__label__New\xa0York a big city", "d1\tNew\xa0York\ta big city"])
+def test_a_no_break_space_is_part_of_a_label(read, line):
+    corpus = read(line, "a.txt")
+    assert (corpus.texts, corpus.labels) == (["a big city"], [["New York"]])
+
+
+@pytest.mark.parametrize("header", ["", "text\tsubject_uris\n"])
+def test_annifs_uris_may_have_any_scheme(read, header):
+    corpus = read(header + "computers\t<ddc:004> <ddc:005>\n", "a.tsv")
+    assert corpus.labels == [["ddc:004", "ddc:005"]]
+
+
+def test_annifs_uris_may_have_tabs_between_them(read):
+    corpus = read("Top 10\t<urn:a>\t<urn:bb>\nCats\t<urn:a>\t<urn:cc>\n", "a.tsv")
+    assert (corpus.texts, corpus.labels[0]) == (["Top 10", "Cats"], ["urn:a", "urn:bb"])
+
+
+def test_a_document_without_subjects_beside_others_is_unlabelled(write, tmp_path):
+    write("train/a.txt", "one")
+    write("train/a.tsv", "<urn:a>\tcats\n")
+    write("train/b.txt", "two")
+    write("train/c.json", '{"text": "three", "subjects": []}')
+    assert read_corpus(tmp_path).labels == [["urn:a"], None, None]
+
+
+@pytest.mark.parametrize("key", ["sentiment", "my_question"])
+def test_label_studios_short_json(read, key):
+    cells = ["Health, public", {"choices": ["food", "Health, public"]}, "food"]
+    tasks = [{"id": 1, "text": "t", key: cell, "annotator": 1, "lead_time": 2.5} for cell in cells]
+    labels = read(json.dumps([*tasks, {"id": 4, "text": "t"}]), "a.json").labels
+    assert labels == [["Health, public"], ["food", "Health, public"], ["food"], None]
+
+
 def test_stray_quotes_do_not_join_tsv_rows(read):
     assert read('text\tlabel\n"one\ta\ntwo"\tb\n', "a.tsv").texts == ['"one', 'two"']
 
@@ -132,7 +163,7 @@ def test_half_an_emoji_is_not_passed_on(read):
         ("a.jsonl", '{"text": "a", "lab\n{"text": "b"}\n', "line 1: not valid"),
         ("a.txt", "d1\ta\tsome text\nd2\ta\tmore text\nd3\tlost\n", "line 3"),
         ("a.tsv", "a\t<urn:a>\nb\tc\t<urn:a>\n", "line 2"),
-        ("a.tsv", "nr\tkind\tQ1\n1\ta\tsome long text\n", "'nr', 'kind', 'Q1'.*--text_column"),
+        ("a.tsv", "nr\tkind\tQ1\n1\ta\t5\n", "'nr', 'kind', 'Q1'.*--text_column"),
         ("a.csv", "abstract,body,tags\na,b,c\n", "'abstract', 'body'.*--text_column"),
         ("a.csv", "text,tags,topics\na,b,c\n", "'tags', 'topics'.*--label_column"),
         ("a.csv", "text,kind\na,b\n", "'text', 'kind'.*--label_column"),
@@ -140,6 +171,7 @@ def test_half_an_emoji_is_not_passed_on(read):
         ("a.csv", "text,labels\n,a\n", "every text is empty"),
         ("a.csv", "text,labels\n", "no documents"),
         ("a.csv", "", "is empty"),
+        ("a.csv", "\n" * 100 + "a,b", "no header"),
         ("a.txt", "just words\n", "has no labels"),
         ("a.pdf", b"%PDF-1.7", "neither text nor a workbook"),
         ("a.csv.gz", SAME_CORPUS["packed.csv.gz"][:-9], "incomplete gzip"),
@@ -158,17 +190,6 @@ def test_a_sheet_by_name_or_number(read, sheet):
     content = workbook(May=EXPORT, June=[HEADER, [7, 12, 3]])
     corpus = read(content, "a.xlsx", sheet=sheet)
     assert (corpus.ids, corpus.texts, corpus.labels) == (["7"], ["12"], [["3"]])
-
-
-def test_a_label_merged_down_rows_belongs_to_each(read):
-    book = openpyxl.load_workbook(
-        io.BytesIO(
-            workbook(A=[[], [None, "text", "label"], [None, "a", "x"], [None, "b"], [None, "c"]])
-        )
-    )
-    book.active.merge_cells("C3:C4")
-    book.save(content := io.BytesIO())
-    assert read(content.getvalue(), "a.xlsx").labels == [["x"], ["x"], None]
 
 
 def test_subfolders_are_labels(write, tmp_path, caplog):
@@ -192,6 +213,11 @@ def test_an_annif_folder_with_its_vocabulary(write, tmp_path):
     assert corpus.texts == ["one", "two", "three"]
     assert corpus.labels == [[cats, dogs], [cats], [dogs]]
     assert corpus.label_names == {cats: "cats", dogs: "dogs"}
+
+
+@pytest.mark.parametrize("line", ['"<urn:1>"\t"cats"', "cats\t<urn:1>"])
+def test_a_subject_list_saved_from_a_spreadsheet(write, line):
+    assert read_vocabulary(write("v.tsv", line)) == {"urn:1": "cats"}
 
 
 def test_a_multilingual_vocabulary(write):

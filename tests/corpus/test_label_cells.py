@@ -25,6 +25,15 @@ def table(*cells):
         (["http://x.org/a; http://x.org/b"], [["http://x.org/a", "http://x.org/b"]]),
         (["<http://x.org/a>|<http://x.org/b>"], [["http://x.org/a", "http://x.org/b"]]),
         ([" Sport", "sport", "sport; sport"], [["sport"]] * 3),
+        (["a", "null", "nan", "NULL", "#WERT!", "Nan"], [["a"], None, None, None, None, ["Nan"]]),
+        (["2", "2.0", "3.0", "NA"], [["2"], ["2"], ["3"], None]),
+        (["250", "250.0", "250.1"], [["250"], ["250.0"], ["250.1"]]),
+        (["food#staff", "food", "cost"], [["food", "staff"], ["food"], ["cost"]]),
+        (["['cut \\ud83d']"], [["cut ?"]]),
+        (["FOOD#PRICE", "FOOD#STYLE"], [["FOOD#PRICE"], ["FOOD#STYLE"]]),
+        (["C#", "F#", "#tag"], [["C#"], ["F#"], ["#tag"]]),
+        (["[food, long wait]", "[food]", "{a,b}"], [["food", "long wait"], ["food"], ["a", "b"]]),
+        (["('a', 'b')", '{"choices": ["a", "b"]}'], [["a", "b"]] * 2),
         (["'=total", "=total"], [["=total"]] * 2),
     ],
 )
@@ -40,6 +49,7 @@ def test_label_forms(read, cells, expected):
         ["Art, modern", "Art, ancient", "History, modern", "History, ancient", "Art"],
         ["a; b", "a, b"],
         ["a; b", "a|c"],
+        ["bug#12", "bug"],
         ["a b", "b c", "a", "b", "c"],
     ],
 )
@@ -60,16 +70,24 @@ def test_given_separator_and_none_label(read):
     assert corpus.labels == [["a", "b"], [], None]
 
 
-def test_marks_are_found_below_thousands_of_blank_rows(read):
-    corpus = read(
-        "text,age,food,staff\n" + "new,30,,\n" * 5000 + "a,1,1.00,0e+00\nb,2,0,0\nc,3,x,TRUE\n"
-    )
-    assert corpus.labels[4999:] == [None, ["food"], [], ["food", "staff"]]
+def test_a_models_names_stand_for_its_labels(write):
+    path = write("data.tsv", table("meals", "food; Meals", "staff"))
+    arguments = {"known_labels": ["food", "staff"], "label_names": {"food": "Meals"}}
+    corpus = read_corpus(path, optional_labels=True, **arguments)
+    assert corpus.labels == [["food"], ["food"], ["staff"]]
 
 
-def test_a_slip_among_marks_names_its_line(read):
-    with pytest.raises(UserError, match=r"line 22: the column 'staff' holds '\?'"):
-        read("text,food,staff\n" + "a,1,0\n" * 20 + "b,1,?\n")
+def test_mostly_empty_lists_name_the_flag(read):
+    content = table("['a']", "[]", "[]")
+    with pytest.raises(UserError, match=r"2 of 3 rows.*--empty_labels"):
+        read(content)
+    assert read(content, empty_labels="unlabelled").labels == [["a"], None, None]
+    assert read(content, empty_labels="none").labels == [["a"], [], []]
+
+
+def test_annifs_empty_subjects_are_unlabelled(read):
+    lines = '{"text": "a", "subjects": [{"uri": "urn:a"}]}\n' * 2 + '{"text": "b", "subjects": []}'
+    assert read(lines, "a.jsonl").labels == [["urn:a"], ["urn:a"], None]
 
 
 def test_json_label_forms(read):

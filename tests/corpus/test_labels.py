@@ -1,4 +1,4 @@
-from tftm.corpus.labels import merge_spellings
+from tftm.core.spelling import merge_spellings
 
 
 def test_case_and_spacing_merge_to_the_commonest_with_a_notice(caplog):

@@ -2,15 +2,14 @@ import csv
 import gzip
 import io
 import json
-import re
 
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tftm.corpus import Source
-from tftm.corpus.labels import merge_spellings
+from tests.corpus import fuzz
+from tftm.core.spelling import merge_spellings
 from tftm.corpus.streams import read_lines
-from tftm.errors import UserError
 
 seeded = settings(
     derandomize=True,
@@ -56,35 +55,26 @@ def test_json_is_read_back(read, found, as_lines, escaped):
     assert list(zip(corpus.texts, corpus.labels, strict=True)) == found
 
 
-PIECES = [
-    b"text",
-    b"labels",
-    b"id",
-    b'"text":',
-    b"__label__a",
-    b"<urn:a>",
-    b"sep=,",
-    b"\x1f\x8b",
-    b"\xff\xfe",
-    b"\xef\xbb\xbf",
-]
-PIECES += [bytes([byte]) for byte in b'\n\n\r\t,;"{}[]1 \xe9\x00']
+PIECES = [b"text", b"labels", b"id", b'"text":', b"__label__a", b"<urn:a>", b"sep=,", b"\x1f\x8b"]
+PIECES += [b"", b"\xff\xfe", b"\xef\xbb\xbf"]
+PIECES += [bytes([byte]) for byte in b'\n\n\r\t,;#"{}[]1 \xe9\x00']
+edits = st.lists(st.tuples(st.floats(0, 1), st.integers(0, 9), st.sampled_from(PIECES)), max_size=8)
 
 
-@settings(seeded, max_examples=600)
-@given(
-    st.lists(st.sampled_from(PIECES), max_size=25), st.sampled_from(["csv", "tsv", "json", "txt"])
-)
-def test_any_bytes_give_records_or_a_one_line_error(read, write, pieces, suffix):
-    content, name = b"".join(pieces), f"a.{suffix}"
-    for attempt in (
-        lambda: read(content, name).texts,
-        lambda: [r.text for r in Source(write(name, content))],
-    ):
-        try:
-            assert all(isinstance(text, str) for text in attempt())
-        except UserError as error:
-            assert not re.search(r"[\x00-\x1f]", str(error))
+@pytest.mark.parametrize("reader", fuzz.SUFFIXES)
+def test_damaged_files_give_records_or_a_one_line_error(tmp_path, reader):
+    if needed := {"workbook": "xlwt", "parquet": "pyarrow"}.get(reader):
+        pytest.importorskip(needed)
+
+    @settings(seeded, max_examples=80)
+    @given(st.sampled_from(fuzz.seeds(reader)), edits)
+    def attempt(data, edits):
+        for share, removed, piece in edits:
+            at = int(share * len(data))
+            data = data[:at] + piece + data[at + removed :]
+        fuzz.attempt(reader, data, tmp_path)
+
+    attempt()
 
 
 @seeded

@@ -1,3 +1,4 @@
+import csv
 import gzip
 import io
 
@@ -21,10 +22,18 @@ def test_another_encoding_needs_its_name(read):
     assert read(content, encoding="cp1251").texts == ["Привет как дела у вас сегодня"]
 
 
-@pytest.mark.parametrize("encodings", [("utf-8", "cp1252"), ("cp1252", "utf-8")])
-def test_mixed_encodings_are_refused(read, encodings):
-    with pytest.raises(UserError, match="--encoding"):
-        read(b"text,labels\n" + b"".join("the café,a\n".encode(each) for each in encodings))
+@pytest.mark.parametrize("name", ["Walesa", "Wałęsa"])
+@pytest.mark.parametrize("claim", ["charset=windows-1252", "coding: utf-16", "encoding=cp1251"])
+def test_a_text_that_names_an_encoding_is_only_text(read, caplog, name, claim):
+    assert read(f"text,labels\n{name} {claim},a\n").texts == [f"{name} {claim}"]
+    assert not caplog.text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("header", ["text,labels", '"text","labels"'])
+def test_joined_files_each_bring_a_byte_order_mark(read, encoding, header):
+    corpus = read(b"".join(f"{header}\n{row}\n".encode(encoding) for row in ("a,x", "b,y")))
+    assert (corpus.texts, corpus.labels) == (["a", "b"], [["x"], ["y"]])
 
 
 @pytest.mark.parametrize(
@@ -34,7 +43,7 @@ def test_mixed_encodings_are_refused(read, encodings):
         ("RECORD_CHARACTERS", 1000, "a.csv", b'text,labels\n"' + b"a\n" * 1000 + b'",x\n'),
         ("JSON_FILE_CHARACTERS", 100, "a.json", b"[\n" + b'"a",\n' * 100 + b'"a"]'),
         ("GZIP_UNCHECKED_BYTES", 1000, "a.gz", gzip.compress(b"a" * 10**7)),
-        ("WORKBOOK_BYTES", 10, "a.xlsx", b"PK\x03\x04" * 10),
+        ("UNPACKED_BYTES", 10, "a.xlsx", b"PK\x03\x04" * 10),
         ("corpus_bytes", lambda: 1000, "a.csv", b"text,labels\n" + b"a,x\n" * 100),
     ],
     ids=["line", "cell", "json", "gzip", "workbook", "memory"],
@@ -51,3 +60,9 @@ def test_a_far_off_cell_is_refused_before_it_takes_the_memory(read):
     book.save(content)
     with pytest.raises(UserError, match="stray cells"):
         read(content.getvalue(), "a.xlsx")
+
+
+def test_reading_leaves_the_csv_modules_limit_alone(read):
+    before = csv.field_size_limit()
+    assert len(read("text,labels\n" + "a" * (before + 1) + ",x\n").texts[0]) == before + 1
+    assert csv.field_size_limit() == before

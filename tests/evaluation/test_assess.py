@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 import tftm
-from tftm.evaluation.assess import honest_answers
-from tftm.evaluation.labels import r_precision
+from tftm.core.metrics import r_precision
+from tftm.core.targets import read_truth
+from tftm.evaluation.refits import honest_answers
 
 QUICK = {"scorer": "cosine", "sweeps": 10}
 
@@ -41,18 +42,19 @@ def test_a_few_duplicates_get_only_a_notice(model, noise, caplog):
 
 
 def test_honest_answers_cover_every_labelled_row(model, noise):
-    rows, truth, names, ranked, kind = honest_answers(model, noise[0], [None, *noise[1][1:]])
-    assert (rows.tolist(), names, kind) == (list(range(1, 300)), ["a", "b"], "mixed")
-    assert r_precision(truth[:199], ranked.labels[:199]) < 0.65
-    scores = model.decision_function(noise[0][200:])
-    assert np.allclose(ranked.scores[199:, 0], scores.max(1))
+    truth = read_truth([None, *noise[1][1:]], 300, model.fitted_.labels)
+    ranked, kind, _ = honest_answers(model.fitted_, noise[0], truth, np.arange(300))
+    assert (len(ranked.labels), kind) == (299, "mixed")
+    assert r_precision(truth.matrix[:199], ranked.labels[:199]) < 0.65
+    assert model.classes_[ranked.labels[199:, 0]].tolist() == model.predict(noise[0][200:]).tolist()
 
 
 def test_a_rankers_refit_repeats_its_out_of_fold_answers(sample):
     model = tftm.LabeledLDA(sweeps=10).fit(sample.texts, sample.labels)
-    answers = honest_answers(model, sample.texts, sample.labels)
-    assert answers.kind == "out-of-fold"
-    assert np.array_equal(answers.ranked.labels, model.out_of_fold_.labels)
+    truth = read_truth(sample.labels, len(sample), model.fitted_.labels)
+    ranked, kind, _ = honest_answers(model.fitted_, sample.texts, truth, np.arange(len(sample)))
+    assert kind == "out-of-fold"
+    assert r_precision(truth.matrix, ranked.labels) == model.figures_["r_precision"]
 
 
 def test_duplicates_and_groups_stay_in_one_fold(noise):
@@ -75,6 +77,50 @@ def test_perplexity_is_held_out_even_for_training_texts(sample):
     assert figures["basis"] == "refit"
     assert figures["perplexity"] > 1.3 * model.perplexity(sample.texts)
     assert -1 <= figures["npmi"] <= 1 and figures["umass"] < 0 < figures["diversity"] <= 1
+
+
+@pytest.fixture(scope="module")
+def ranker(sample):
+    return tftm.LabeledLDA(sweeps=10).fit([*sample.texts, "good"], [*sample.labels, ["food"]])
+
+
+def test_training_texts_are_judged_by_the_labels_that_are_given(ranker, sample):
+    texts, labels = [*sample.texts, "good"], [*sample.labels, ["food"]]
+    assert tftm.evaluate(ranker, texts[::-1], labels[::-1])["basis"] == "stored out-of-fold"
+    shuffled = [labels[row] for row in np.random.default_rng(0).permutation(len(labels))]
+    assert tftm.evaluate(ranker, texts, shuffled)["r_precision"] < 0.3
+
+
+@pytest.mark.parametrize("edit", ["Thanks. {}", "{} Kind regards, a patient", "RE: 4711 zzq {}"])
+def test_edited_training_texts_are_not_new(ranker, sample, edit):
+    figures = tftm.evaluate(ranker, map(edit.format, sample.texts), sample.labels)
+    assert figures["basis"] == "cross-validation"
+    assert figures["r_precision"] == pytest.approx(ranker.figures_["r_precision"], abs=0.08)
+
+
+def test_a_long_training_text_is_known_with_a_word_changed():
+    generator = np.random.default_rng(0)
+    texts = [[f"w{word}" for word in row] for row in generator.integers(3000, size=(100, 40))]
+    model = tftm.LabeledLDA(**QUICK).fit(texts, ["a", "b"] * 50)
+    edited = [[*text[:20], "w7", *text[21:]] for text in texts]
+    assert tftm.evaluate(model, edited, ["a", "b"] * 50)["trained_on"] >= 95
+
+
+def test_an_unknown_word_makes_a_short_text_another(ranker):
+    figures = tftm.evaluate(ranker, ["good zzq"], [["food"]])
+    assert (figures["basis"], figures["trained_on"]) == ("new texts", 0)
+
+
+def test_coherence_is_of_the_held_out_texts_too(noise):
+    texts = [
+        [f"w{word}" for word in row]
+        for row in np.random.default_rng(0).integers(150, size=(200, 10))
+    ]
+    model = tftm.LDA(n_topics=20, sweeps=40).fit(texts)
+    figures = tftm.evaluate(model, texts)
+    others = np.random.default_rng(1).integers(150, size=(40, 10))
+    fresh = tftm.evaluate(model, [[f"w{word}" for word in row] for row in others])
+    assert figures["texts"] == 40 and figures["npmi"] == pytest.approx(fresh["npmi"], abs=0.1)
 
 
 def test_mistakes_are_named(model, noise):

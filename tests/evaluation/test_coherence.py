@@ -40,6 +40,7 @@ def test_diversity_ignores_padding():
 
 @pytest.mark.parametrize("small_pieces", [False, True])
 @pytest.mark.parametrize("window", [None, 2, 10, 110])
+@pytest.mark.slow  # gensim is not among the README's test tools
 def test_coherence_matches_gensim(window, small_pieces, monkeypatch):
     gensim = pytest.importorskip("gensim")
     if small_pieces:

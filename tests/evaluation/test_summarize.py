@@ -1,9 +1,8 @@
-from collections import Counter
-
 import numpy as np
 import pytest
 
 import tftm
+from experiments import counts
 
 
 def planted(size, share, seed):
@@ -36,16 +35,81 @@ def test_estimates_follow_each_groups_own_share(model):
         assert row["counted"] == row["labelled"] == counted and not row["weak"]
 
 
-def test_a_label_that_the_model_lacks_is_counted_but_not_estimated(model):
-    texts, _ = planted(4, 0.5, 3)
-    rows = tftm.summarize(model, texts, ["new", "new", None, None], ["x", None, "x", "x"])
-    bounds = [tuple(find(rows, group, "new").values())[4:] for group in ("x", "(blank)")]
-    assert bounds == [(1, None, 1, 3, True), (1, 1, 1, 1, False)]
+def test_a_label_that_the_model_lacks_is_scaled_up_from_the_labelled_rows(model):
+    texts, labels = planted(1000, 0.5, 3)
+    given = [
+        [label, "new"][: 1 + (row % 50 == 0)] if row % 5 == 0 else None
+        for row, label in enumerate(labels)
+    ]
+    row = find(tftm.summarize(model, texts, given), "(all)", "new")
+    assert row["counted"] == 20 and row["low"] < 100 < row["high"] and 80 < row["estimate"] < 110
 
 
-def test_training_texts_without_their_labels_are_refused(model):
-    with pytest.raises(tftm.UserError, match="with their labels"):
-        tftm.summarize(model, planted(600, 0.5, 0)[0])
+def test_a_new_label_on_a_few_training_texts_is_scaled_up_too(model):
+    given = [["a", "new"][: 1 + row % 2] for row in range(40)] + [None] * 200
+    rows = tftm.summarize(model, planted(600, 0.5, 0)[0][:40] + planted(200, 1, 9)[0], given)
+    assert 100 < find(rows, "(all)", "new")["estimate"] < 130
+
+
+def test_only_a_label_with_no_example_at_all_has_no_estimate():
+    texts, labels = planted(60, 0.5, 0)
+    model = tftm.LabeledLDA(sweeps=0).fit(
+        texts, [[label == "a", label == "b", 0] for label in labels]
+    )
+    rows = tftm.summarize(model, planted(50, 0.5, 1)[0])
+    assert [(row["weak"], row["estimate"] is None) for row in rows] == [(False, False)] * 2 + [
+        (True, True)
+    ]
+    assert (rows[2]["low"], rows[2]["high"]) == (0, 50)
+
+
+@pytest.fixture(scope="module")
+def partly_labelled():
+    texts, labels = planted(1500, 0.3, 7)
+    given = [label if row % 6 == 0 else None for row, label in enumerate(labels)]
+    given[6] = "once"
+    return tftm.LabeledLDA(sweeps=10).fit(texts, given), texts, given
+
+
+def test_a_models_own_sample_is_counted_out_of_fold(partly_labelled):
+    rows = tftm.summarize(*partly_labelled)
+    row, once = find(rows, "(all)", "a"), find(rows, "(all)", "once")
+    assert row["low"] <= 449 <= row["high"] < row["low"] + 125  # the binomial interval is 130 wide
+    assert 1 <= once["estimate"] <= 6 < once["high"]
+
+
+def test_blank_answers_change_nothing(partly_labelled):
+    def figures(rows):
+        return [(row["estimate"], row["low"], row["high"]) for row in rows]
+
+    model, texts, given = partly_labelled
+    assert figures(tftm.summarize(model, [[]] * 300 + texts, [None] * 300 + given)) == figures(
+        tftm.summarize(model, texts, given)
+    )
+    new = planted(200, 0.5, 8)[0]
+    assert figures(tftm.summarize(model, new + [[]] * 50)) == figures(tftm.summarize(model, new))
+
+
+def test_answers_that_say_nothing_are_counted_as_nothing(sample):
+    model = tftm.LabeledLDA(sweeps=10).fit(sample.texts, sample.labels)
+    rows = tftm.summarize(model, (["Nothing", "No comment", "Thank you"] * 67)[:200])
+    assert max(row["estimate"] for row in rows) <= 3 and not any(row["low"] for row in rows)
+
+
+def test_stock_answers_do_not_make_a_new_file_the_training_file(sample):
+    texts, labels = sample.texts[:200] + ["No", "Nothing"] * 9, sample.labels[:200] + [[]] * 18
+    model = tftm.LabeledLDA(sweeps=10).fit(texts, labels)
+    texts, labels = sample.texts[200:] + ["No", "Nothing"] * 45, sample.labels[200:] + [[]] * 90
+    row = find(tftm.summarize(model, texts), "(all)", "nursing")
+    assert row["low"] <= sum("nursing" in own for own in labels) <= row["high"]
+    assert tftm.evaluate(model, texts, labels)["texts"] == len(texts)
+
+
+def test_training_texts_without_their_labels_are_counted_too(model):
+    assert (
+        abs(find(tftm.summarize(model, planted(600, 0.5, 0)[0]), "(all)", "a")["estimate"] - 300)
+        < 20
+    )
 
 
 def test_other_scorers_learn_their_errors_from_labelled_rows():
@@ -68,24 +132,11 @@ def test_topics_are_summarized_by_main_topic_and_mean_share():
     )
 
 
-@pytest.mark.parametrize(("size", "fits"), [(500, 6), (3000, 3)])
-def test_intervals_cover_real_counts_about_nine_times_in_ten(shared_corpus, size, fits):
-    """Prints the figures in docs/command-line.md."""
-    training, test = (shared_corpus("goemotions", split) for split in ("train", "test"))
-    covered = {}
-    for seed in range(fits):
-        random = np.random.default_rng([size, seed])
-        rows = random.permutation(len(training[0]))[:size]
-        model = tftm.LabeledLDA().fit(*([part[row] for row in rows] for part in training))
-        for group_size in (30, 200, 1000, len(test[0])):
-            groups = (random.permutation(len(test[0])) // group_size).astype(str)
-            pairs = zip(groups, test[1], strict=True)
-            true = Counter((group, label) for group, labels in pairs for label in labels)
-            covered.setdefault(group_size, []).extend(
-                row["low"] <= true[row["group"], row["label"]] <= row["high"]
-                for row in tftm.summarize(model, test[0], by=groups)
-                if row["texts"] == group_size and row["group"] != "(all)" and not row["weak"]
-            )
-    shares = {group_size: round(sum(hits) / len(hits), 3) for group_size, hits in covered.items()}
-    print(size, shares)
-    assert all(0.8 < share < 0.99 for share in shares.values())
+@pytest.mark.slow
+def test_counts_on_real_feedback(corpora):
+    records = counts.read(corpora("nhs_themes"))
+    _, error, holds, width = counts.random_rows(records, 500, draws=6)
+    assert float(error) <= 0.9 and 84 <= int(holds[:-1]) <= 97 and float(width) <= 1
+    error, _, holds = counts.hard_rows(records)
+    assert float(error[:-1]) < 18 and int(holds[:-1]) >= 80
+    assert all(float(row[2]) < 1 for row in counts.new_files(records, 1000, draws=2))

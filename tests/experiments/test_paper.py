@@ -23,12 +23,13 @@ def test_the_table_has_a_measured_row_for_each_method(stories, monkeypatch, caps
     assert all(30 < value < 100 for value in precisions)
 
 
-def test_reweighting_agrees_with_a_refit_and_with_the_equations_in_numpy(stories):
+def test_every_weighting_agrees_with_the_equations_in_numpy(stories):
     tests, model = paper_setup.side(stories, False), paper_setup.fit(stories, sweeps=5)
     found = [model.score(*tests)]
-    others = [paper.reweighted(model, term_weighting=name) for name in ("tfitf", "tfitf-weight")]
+    others = [
+        paper_setup.fit(stories, sweeps=5, term_weighting=name)
+        for name in ("tfitf", "tfitf-weight")
+    ]
     found += [other.score(*tests) for other in others]
     direct = paper_conditions.precisions(model, stories, paper_conditions.Reading())
     assert found == pytest.approx(direct)
-    refit = paper_setup.fit(stories, sweeps=5, term_weighting="tfitf")
-    assert (others[0].decision_function(tests[0]) == refit.decision_function(tests[0])).all()

@@ -1,4 +1,5 @@
 import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,10 +11,12 @@ from sklearn.base import clone
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import tftm
-from tftm import UserError, nltk_data
+from tftm import UserError
 from tftm.models.term_lists import anchor_correlations, find_anchors
+from tftm.runtime import nltk_data
 from tftm.scoring.bags import Tokens
 from tftm.scoring.context import NO_TOPIC, ContextScorer
+from tftm.scoring.scorer import Learned
 
 THEMES = {
     "bill": ["price", "rent", "fee", "charge"],
@@ -41,10 +44,15 @@ def model(texts):
     return tftm.CFSLDA(n_topics=3, stop_words="builtin", language="en", **QUICK).fit(texts)
 
 
+def scorer_of(lists):
+    topics = SimpleNamespace(term_weights=lambda _: sparse.csr_array(lists))
+    return ContextScorer(Learned({}, topics, None))
+
+
 def test_the_books_worked_example():
     room, rent, unlisted = range(3)
     infrastructure, cost = range(2)
-    scorer = ContextScorer(sparse.csr_array([[0.17, 0.38], [0, 0.26], [0, 0]]))
+    scorer = scorer_of([[0.17, 0.38], [0, 0.26], [0, 0]])
     tokens = Tokens.of_offsets([room, rent, unlisted], [0, 2, 3])
     assert scorer.scores(tokens).numpy()[0, [infrastructure, cost]] == pytest.approx([0.17, 0.64])
     topics, scores = scorer.assign(tokens)
@@ -54,7 +62,7 @@ def test_the_books_worked_example():
 
 def test_only_adjacent_terms_of_the_same_text_sway_an_ambiguous_term():
     room, bed, rent = range(3)
-    scorer = ContextScorer(sparse.csr_array([[0.17, 0.38], [0.9, 0], [0, 0.01]]))
+    scorer = scorer_of([[0.17, 0.38], [0.9, 0], [0, 0.01]])
     terms = [bed, room, room, bed, room, bed, rent, room]
     topics, _ = scorer.assign(Tokens.of_offsets(terms, [0, 2, 4, 5, 8]))
     assert topics.numpy().tolist() == [0, 0, 0, 0, 1, 0, 1, 1]
@@ -159,6 +167,13 @@ def test_the_search_finds_the_themes(texts, criterion, best, tmp_path):
     assert len(model.classes_) == best(curve, key=curve.get) == 3
     events = EventAccumulator(str(tmp_path / "fit-1" / "search")).Reload()
     assert [event.step for event in events.Tensors(f"topics/{criterion}")] == [1, 2, 3]
+
+
+def test_copies_do_not_flatter_the_search():
+    rng = np.random.default_rng(0)
+    noise = [" ".join(f"w{word}" for word in row) for row in rng.integers(200, size=(30, 12))]
+    model = tftm.CFSLDA(topic_counts=[2, 30], **QUICK).fit(noise * 8)
+    assert len(model.classes_) == 2  # 30 topics would learn each text by heart
 
 
 def test_the_usual_search_suits_the_corpus_and_the_names(texts):

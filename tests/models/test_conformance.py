@@ -10,7 +10,6 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import tftm
-from tftm.export import export
 
 QUICK = {"sweeps": 20}
 MODELS = {
@@ -39,17 +38,17 @@ def model(request, sample):
     return MODELS[request.param]().fit(sample.texts, sample.labels)
 
 
-def test_shapes_and_sums(model):
+def test_shapes_and_sums(model, sample):
     n_topics = len(model.get_feature_names_out())
     assert model.components_.shape == (n_topics, len(model.terms_))
     np.testing.assert_allclose(model.components_.sum(1), 1, rtol=1e-4)
     proportions = model.transform(NEW)
     assert proportions.shape == (len(NEW), n_topics)
-    np.testing.assert_allclose(proportions.sum(1), 1)
+    assert np.abs(proportions[0] - proportions[3]).sum() > 0.2  # they follow the text
     scores, chances = model.decision_function(NEW), model.predict_proba(NEW)
     assert scores.shape == chances.shape == (len(NEW), len(model.classes_))
     assert np.isfinite(scores).all() and ((chances >= 0) & (chances <= 1)).all()
-    assert 1 < model.perplexity(NEW) < 20 * len(model.terms_)
+    assert 50 < model.perplexity(sample.texts) < 0.9 * len(model.terms_)  # uniform gives them all
     assert model.perplexity_curve_[-1][1] < model.perplexity_curve_[0][1]
     assert len(model.predict([])) == 0 and model.transform([]).shape == (0, n_topics)
 
@@ -101,7 +100,7 @@ def test_a_clone_is_unfitted_and_refits_to_the_same_file_while_watched(model, sa
 
 
 def test_the_exported_graph_answers_as_the_model_does(model, tmp_path):
-    assert "raw strings" in export(model, tmp_path / "served")
+    assert "raw strings" in model.export(tmp_path / "served")
     served = tf.saved_model.load(str(tmp_path / "served"))
     found = served.signatures["serving_default"](texts=tf.constant(NEW))
     for row, answer in enumerate(model.suggest(NEW)):

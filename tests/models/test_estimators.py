@@ -1,4 +1,6 @@
+import inspect
 from math import log
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -6,11 +8,8 @@ import pytest
 import tensorflow as tf
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.model_selection import GridSearchCV, cross_val_score
-from sklearn.pipeline import make_pipeline
 
 import tftm
-from tftm.export import export
 
 TEXTS = ["goal match ball", "ball team goal", "vote party law", "law vote minister", "goal law"]
 LISTS = [["sport"], ["sport"], ["politics"], ["politics"], ["sport", "politics"]]
@@ -34,7 +33,7 @@ def test_predictions_come_in_the_form_that_labels_had():
     )
     table = pd.DataFrame(MATRIX, columns=["z politics", "a sport"])
     framed = cosine().fit(TEXTS, table)
-    assert framed.classes_.tolist() == ["a sport", "z politics"]
+    assert framed.classes_.tolist() == ["z politics", "a sport"]
     assert framed.predict(NEW).tolist() == expected
     assert framed.score(TEXTS, table) == framed.score(TEXTS, MATRIX) == 1
 
@@ -57,13 +56,13 @@ def test_strings_tokens_and_counts_give_one_model(tmp_path):
     with pytest.raises(tftm.UserError, match="count matrix"):
         by_count.predict(NEW)
 
-    assert "`tokens`" in export(by_token, tmp_path)
+    assert "`tokens`" in by_token.export(tmp_path)
     served = tf.saved_model.load(str(tmp_path))
     found = served.signatures["serving_default"](tokens=tf.constant([["team", "ball", ""]]))
     np.testing.assert_allclose(found["scores"][0], np.sort(expected[0])[::-1], atol=1e-6)
     (tmp_path / "notes.txt").write_text("mine")
     with pytest.raises(tftm.UserError, match="other than a SavedModel"):
-        export(by_token, tmp_path)
+        by_token.export(tmp_path)
 
 
 def test_unlabelled_texts_change_nothing_and_unseen_labels_are_misses():
@@ -131,17 +130,25 @@ def test_mistakes_are_named(settings, texts, labels, message):
 
 
 def test_a_job_too_big_for_memory_is_refused(monkeypatch):
-    monkeypatch.setattr("tftm.sampling.layout.corpus_bytes", lambda: 1000)
+    monkeypatch.setattr("tftm.runtime.memory.machine_bytes", lambda: 1000)
     with pytest.raises(tftm.UserError, match="over the limit"):
         tftm.LDA().fit(TEXTS)
 
 
-def test_scikit_learns_tools(sample):
-    pipeline = make_pipeline(CountVectorizer(), cosine())
-    assert cross_val_score(pipeline, sample.texts, sample.labels, cv=2).min() > 0.3
-    names = pipeline.fit(sample.texts, sample.labels).get_feature_names_out()
-    assert names.tolist() == pipeline[-1].classes_.tolist()
-    search = GridSearchCV(cosine(), {"term_weighting": ["none", "tfitf-entropy"]}, cv=2, n_jobs=2)
-    assert search.fit(sample.texts, sample.labels).best_params_ == {
-        "term_weighting": "tfitf-entropy"
-    }
+def test_a_count_matrix_too_big_for_memory_is_refused_before_it_is_expanded(monkeypatch):
+    monkeypatch.setattr("tftm.runtime.memory.machine_bytes", lambda: 10**9)
+    with pytest.raises(tftm.UserError, match="count matrix would need about 16 GB"):
+        tftm.LDA().fit(np.full((2, 2), 250_000_000))
+
+
+def test_the_form_of_the_labels_is_that_of_the_fit():
+    model = cosine().fit(TEXTS, [[0], [0], [2], [2], [0, 1]])
+    assert model.score(["team ball"], [[0, 1]]) == 1
+    assert tftm.evaluate(model, ["team ball ball"], [[0, 1]])["by_label"][0]["support"] == 1
+
+
+def test_help_shows_every_argument():
+    for kind in (tftm.LabeledLDA, tftm.DependencyLDA, tftm.LDA, tftm.CFSLDA):
+        for name, parameter in inspect.signature(kind).parameters.items():
+            assert f"{name}, default={parameter.default!r}\n" in kind.__doc__
+            assert parameter.annotation is not Any

@@ -10,6 +10,7 @@ from tftm.errors import UserError
 from tftm.output import write_suggestions
 
 ADDED = ["suggested_labels", "suggested_scores", "suggestion_note"]
+FINAL = ["final_labels", "final_labels_by", "final_labels_check"]
 
 
 def suggest(data, output=None, evidence=False):
@@ -41,7 +42,7 @@ def data(tmp_path):
 def test_csv_keeps_the_layout_and_opens_in_excel(data, tmp_path):
     output = suggest(data, tmp_path / "out.csv")
     assert output.read_bytes().startswith(b"\xef\xbb\xbf")
-    assert rows_of(output, ";") == [
+    assert [row[:6] for row in rows_of(output, ";")] == [
         ["Survey", "", ""],
         ["id", "text", "labels", *ADDED],
         ["00123", "'=café", "mine", "'=a; b", "0.900; 0.500", ""],
@@ -50,26 +51,33 @@ def test_csv_keeps_the_layout_and_opens_in_excel(data, tmp_path):
     ]
 
 
+def test_a_surveys_header_rows_are_kept(data, tmp_path):
+    data.write_text("id,Why?\n,Open-Ended Response\n1,it was cold\n")
+    output = suggest(data, tmp_path / "out.csv")
+    assert [row[1] for row in rows_of(output)] == ["Why?", "Open-Ended Response", "it was cold"]
+    assert [record.text for record in Source(output)] == ["it was cold"]
+
+
 def test_xlsx_keeps_strings_as_strings(data, tmp_path):
     rows = rows_of(suggest(data, tmp_path / "out.xlsx", evidence=True))
-    assert rows[1][3:] == [*ADDED, "suggestion_evidence"]
-    assert rows[2] == ["00123", "=café", "mine", "=a; b", "0.900; 0.500", "", "word"]
+    assert rows[1][3:] == [*ADDED, "suggestion_evidence", *FINAL]
+    assert rows[2][:7] == ["00123", "=café", "mine", "=a; b", "0.900; 0.500", "", "word"]
 
 
 def test_xlsx_keeps_numbers_dates_and_markup(tmp_path):
-    cells = ["<r>a & b</r>", 1.5, True, datetime.datetime(2024, 1, 31), "007"]
+    cells = ["<r>a & b</r>", 1.5, True, datetime.datetime(2024, 1, 31), "007", "#DIV/0!"]
     book = openpyxl.Workbook()
-    book.active.append(["text", "a", "b", "c", "d"])
+    book.active.append(["text", "a", "b", "c", "d", "e"])
     book.active.append(cells)
     book.save(tmp_path / "in.xlsx")
-    assert rows_of(suggest(tmp_path / "in.xlsx", tmp_path / "out.xlsx"))[1][:5] == cells
+    assert rows_of(suggest(tmp_path / "in.xlsx", tmp_path / "out.xlsx"))[1][:6] == cells
 
 
 def test_standard_output_is_plain_csv(tmp_path, capsys):
     (tmp_path / "in.txt").write_text("\x1b[2Jhello\n")
     suggest(tmp_path / "in.txt")
-    assert capsys.readouterr().out == (
-        f"id,text,{','.join(ADDED)}\n1,\\x1b[2Jhello,'=a; b,0.900; 0.500,\n"
+    assert capsys.readouterr().out.startswith(
+        f"id,text,{','.join(ADDED + FINAL)}\n1,\\x1b[2Jhello,'=a; b,0.900; 0.500,,'=a; b,model,"
     )
 
 
@@ -77,9 +85,9 @@ def test_standard_output_is_plain_csv(tmp_path, capsys):
 def test_suggestions_are_never_read_as_labels(data, tmp_path, suffix):
     twice = suggest(suggest(data, tmp_path / f"1.{suffix}"), tmp_path / f"2.{suffix}")
     assert read_corpus(twice).labels == [["mine"], None]
-    assert Source(twice).table.columns[3:] == ADDED + [f"{name}_2" for name in ADDED]
+    assert Source(twice).table.columns[9:] == [f"{name}_2" for name in ADDED + FINAL]
     data.write_text("text\nhello\n")
-    with pytest.raises(UserError, match="no column of people's labels"):
+    with pytest.raises(UserError, match="blank or is a model's own"):
         read_corpus(suggest(data, tmp_path / f"3.{suffix}"))
 
 
@@ -110,20 +118,24 @@ def test_only_an_untouched_output_is_replaced(data, tmp_path):
     corrected = output.read_bytes().replace(b"=a; b", b"=a; c")
     assert b"suggestion_evidence" in corrected
     output.write_bytes(corrected)
-    with pytest.raises(UserError, match="people's own labels"):
+    with pytest.raises(UserError, match="people's own work"):
         suggest(data, output)
     assert output.read_bytes() == corrected
 
 
 @pytest.mark.parametrize(
     ("name", "row", "message"),
-    [("out.csv", "a,b,c", "line 2"), ("out.xlsx", "1," + "a" * 40_000, "longer than Excel")],
-    ids=["broken row", "long cell"],
+    [
+        ("out.csv", "a,b,c", "line 2"),
+        ("out.xlsx", "1," + "a" * 40_000, "longer than Excel"),
+        ("out.xlsx", "1,😀" + "a" * 32_766, "longer than Excel"),
+    ],
+    ids=["broken row", "long cell", "full cell with an emoji"],
 )
 def test_a_failure_leaves_the_old_output(data, tmp_path, name, row, message):
     output = suggest(data, tmp_path / name)
     before = output.read_bytes()
-    data.write_text(f"id,text\n{row}\n")
+    data.write_text(f"id,text\n{row}\n", encoding="utf-8")
     with pytest.raises(UserError, match=message):
         suggest(data, output)
     assert output.read_bytes() == before

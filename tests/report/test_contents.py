@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 
 import tftm
-from tftm.models.suggestions import WordEvidence
+from tftm.core.answers import WordEvidence
 from tftm.report import label_map
 from tftm.report.quotations import PASSAGE, passage
 
@@ -24,7 +24,7 @@ def test_the_default_page_holds_no_planted_name_text_id_or_word_list(model, corp
 
 def test_words_are_those_of_top_terms(model, quoting_report, contents_of):
     contents = contents_of(quoting_report)
-    assert [item["name"] for item in contents["items"]] == model.label_names_
+    assert [item["name"] for item in contents["items"]] == model.topic_names_
     topic = contents["topics"][item_named(contents, "food")["topics"][0]]
     for key, weighting in ("phi", "none"), ("tfitf", None):
         words, weights = zip(*model.top_terms("food", term_weighting=weighting), strict=True)
@@ -64,7 +64,7 @@ def test_counts_are_those_of_summarize(model, corpus, contents_of):
     rows = [row for row in tftm.summarize(model, texts, labels, by) if row["label"] == "waiting"]
     assert len(rows) == 4
     for row in rows:
-        shown = groups[row["group"]][str(model.label_names_.index("waiting"))]
+        shown = groups[row["group"]][str(model.topic_names_.index("waiting"))]
         assert shown == [row[key] for key in ("counted", "estimate", "low", "high")]
 
 
@@ -100,7 +100,7 @@ def test_a_partially_labeled_model_lists_each_labels_topics(sample, contents_of)
 def test_bad_options_leave_an_old_page_alone(topic_model, tmp_path, options, message):
     (path := tmp_path / "report.html").write_text("old")
     with pytest.raises(tftm.UserError, match=message):
-        tftm.write_report(topic_model, path, ["one", "two"], **options)
+        tftm.write_report(topic_model, path, ["one", "two"], overwrite=True, **options)
     assert path.read_text() == "old"
 
 

@@ -3,14 +3,17 @@ import pytest
 import tensorflow as tf
 from scipy import sparse
 
+from tftm.core.label_space import LabelSpace
+from tftm.core.schedule import Schedule
 from tftm.errors import UserError
+from tftm.sampling import primitives
 from tftm.sampling.chain import Chain, lay_out
 from tftm.sampling.problem import Problem
-from tftm.sampling.schedule import Schedule
 from tftm.sampling.sweep import sweep
 from tftm.scoring.bags import Tokens
 from tftm.scoring.cosine import CosineScorer
-from tftm.scoring.weighting import phi_prime
+from tftm.scoring.scorer import Learned
+from tftm.scoring.topics import Topics
 
 N_TOPICS, TERMS_EACH = 4, 15
 
@@ -95,12 +98,15 @@ def test_one_graph_runs_sweep_counts_phi_prime_and_cosine():
     counts, uses = planted(60)
     layout = lay_out(Problem(counts, N_TOPICS, uses, 0.1, 0.01))
     key, priors = tf.constant([1, 2], tf.uint32), layout.priors(0.1, 0.01)
+    labels = LabelSpace.of_topics(list("abcd"))
 
     @tf.function(autograph=False)
     def everything(state, terms, offsets):
         state = sweep(layout.cells, state, priors, key, tf.constant(1))
         topic_terms = layout.topic_terms(state.by_term)
-        scorer = CosineScorer(topic_terms, phi_prime(topic_terms, "tfitf", 0.01, 50, 0.001))
+        scorer = CosineScorer(
+            Learned({}, Topics(topic_terms, 0.1, 0.01, ("tfitf", 50, 0.001)), labels)
+        )
         return scorer.scores(Tokens.of_offsets(terms, offsets))
 
     given = (layout.start(key), tf.constant([0, 1, 2, 50, 51]), tf.constant([0, 3, 5]))
@@ -131,3 +137,20 @@ def test_gibbs_settings_make_sense_together(given, planned):
 def test_settings_that_cannot_fit_are_refused(given):
     with pytest.raises(UserError, match="too few"):
         Schedule.plan(*given)
+
+
+def test_corpora_of_growing_size_share_few_shapes():
+    def shapes(n_documents):
+        counts, uses = planted(n_documents, length=20)
+        return tuple(lay_out(Problem(counts, N_TOPICS, uses, 0.1, 0.01)).sizes.items())[2:]
+
+    assert len(set(map(shapes, range(100, 1100, 20)))) <= 3
+
+
+def test_only_the_latest_traces_are_kept(monkeypatch):
+    monkeypatch.setattr(primitives, "TRACES_KEPT", 2)
+    traced = []
+    doubled = primitives.per_shape()(lambda values: traced.append(values.shape[0]) or 2 * values)
+    for size in (1, 2, 1, 3, 2, 1):
+        assert doubled(tf.ones(size)).numpy().sum() == 2 * size
+    assert traced == [1, 2, 3, 1]

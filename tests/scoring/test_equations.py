@@ -6,11 +6,14 @@ import tensorflow as tf
 from scipy import sparse
 
 import tftm
-from tftm.sampling.problem import TopicTerms
+from tftm.core.label_space import LabelSpace
+from tftm.core.topic_terms import TopicTerms
 from tftm.scoring import tables
 from tftm.scoring.bags import Bags, Tokens
 from tftm.scoring.cosine import CosineScorer
 from tftm.scoring.inference import Dependencies, Inference
+from tftm.scoring.scorer import Learned
+from tftm.scoring.topics import Topics
 from tftm.scoring.weighting import phi, phi_prime, tfitf_weight
 
 # [topics, terms]. The third topic is empty.
@@ -58,7 +61,9 @@ def test_the_entropy_form(counts):
 
 
 def test_cosine_and_its_evidence(counts):
-    scorer = CosineScorer(counts, phi_prime(counts, "tfitf", 0.5, 2, 0.1))
+    scorer = CosineScorer(
+        Learned({}, Topics(counts, 1, 0.5, ("tfitf", 2, 0.1)), LabelSpace.of_topics(list("abc")))
+    )
     batch = tokens([0, -1, 2, 0, 7], [], [-1])
     expected = [(2 * a + c) / sqrt(5 * (a * a + b * b + c * c)) for a, b, c in WEIGHT * PHI]
     np.testing.assert_allclose(scorer.scores(batch), [expected, [0] * 3, [0] * 3], rtol=1e-5)
@@ -92,10 +97,8 @@ def test_a_table_multiplies_alike_with_dense_and_sparse_rows(monkeypatch):
     np.testing.assert_allclose(
         table.product(Bags.of_tokens(tokens(*texts), 30)), expected, atol=1e-5
     )
-    bags, columns = (
-        Bags.of_tokens(tokens(*texts), 30),
-        np.tile(np.arange(200, dtype=np.int32), (3, 1)),
-    )
+    bags = Bags.of_tokens(tokens(*texts), 30)
+    columns = np.tile(np.arange(200, dtype=np.int32), (3, 1))
     np.testing.assert_allclose(table.entries(bags, columns), matrix[bags.term], atol=1e-6)
     np.testing.assert_allclose(table.rows(tf.range(30)), matrix, atol=1e-6)
 
@@ -104,6 +107,6 @@ def test_phi_prime_is_finite_with_thousands_of_rare_labels(shared_corpus):
     texts, labels = shared_corpus("kirjasto_fi")
     paper = {"alpha": 0.001, "beta": 0.001, "term_weighting": "tfitf", "scorer": "cosine"}
     model = tftm.LabeledLDA(**paper, sweeps=4).fit(texts, labels)
-    assert np.isfinite(model.top_term_table(10**6, min_documents=1).weights).all()
+    assert np.isfinite(model.fitted_.top_terms(10**6, None, 1).weights).all()
     scores = model.decision_function(texts[:50])
     assert np.isfinite(scores).all() and (scores > 0).all()

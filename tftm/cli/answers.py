@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from tftm.cli.inputs import shown
 from tftm.cli.printing import json_text, table_lines
 from tftm.corpus import Record
 from tftm.output import SuggestionWriter, terminal_safe
 
 if TYPE_CHECKING:
-    from tftm.models.suggestions import Explanation, Suggestion
+    from tftm.core.answers import Explanation, Suggestion
 
 Names = dict[Any, str]
 Show = Callable[[Record, "Suggestion", Names], None]
@@ -19,24 +18,7 @@ _LEAST_SHARE_SHOWN = 0.05  # of the heaviest word's weight
 
 
 def as_json(record: Record, suggestion: "Suggestion", names: Names) -> None:
-    def scored(label: Any, score: float) -> dict[str, Any]:
-        name = {"name": names[label]} if label in names else {}
-        return {"label": label, **name, "score": round(score, 6)}
-
-    line = {
-        "id": record.id,
-        "labels": suggestion.labels,
-        "ranking": [scored(*pair) for pair in suggestion.ranking],
-    }
-    if suggestion.reason:
-        line["reason"] = suggestion.reason
-    if suggestion.explanations is not None:
-        line["explanations"] = [
-            scored(label, score)
-            | {"words": [word._asdict() | {"weight": round(word.weight, 6)} for word in words]}
-            for label, score, words in suggestion.explanations
-        ]
-    print(json_text(line))
+    print(json_text({"id": record.id} | suggestion.as_json(names)))
 
 
 def as_table(record: Record, suggestion: "Suggestion", names: Names) -> None:
@@ -74,10 +56,17 @@ def in_columns(writer: SuggestionWriter) -> Show:
     return show
 
 
+def shown(label: Any, names: Names) -> str:
+    return f"{names[label]} <{label}>" if label in names else str(label)
+
+
 def _words(explanation: "Explanation", spans: bool) -> str:
     words = explanation.words[:_WORDS_SHOWN]
     return ", ".join(
-        f"{word} {weight:.2g}" + "".join(f" [{start}:{stop}]" for start, stop in places[:spans])
-        for word, weight, places in words
+        word
+        + f" (as {stood_for})" * bool(stood_for)
+        + f" {weight:.2g}"
+        + "".join(f" [{start}:{stop}]" for start, stop in places[:spans])
+        for word, weight, places, stood_for in words
         if weight >= _LEAST_SHARE_SHOWN * words[0].weight
     )

@@ -1,6 +1,5 @@
 """Measure a model: its labels against true ones, or the quality of its topics."""
 
-import logging
 from argparse import Namespace
 from collections.abc import Mapping
 from typing import Any
@@ -8,12 +7,11 @@ from typing import Any
 import tftm
 from tftm.cli import flags
 from tftm.cli.figures import print_by_frequency, print_by_label, print_overall, warn_of_sample
-from tftm.cli.inputs import given_labels, is_supervised, label_names, load_with_corpus
+from tftm.cli.inputs import load_with_corpus
 from tftm.cli.printing import json_text, print_table
 from tftm.corpus.table import listed
-from tftm.errors import UserError
-
-logger = logging.getLogger("tftm")
+from tftm.errors import UserError, logger
+from tftm.io.model_file import read_summary
 
 _ROWS_SHOWN = 100
 _BASES = {
@@ -25,7 +23,7 @@ _BASES = {
 
 def add_flags(parser: flags.Parser) -> None:
     flags.add_model(parser)
-    flags.add_data(parser)
+    flags.add_data(parser, nargs="+")
     parser.add_argument(
         "--folds", type=flags.at_least(2), metavar="N",
         help="Cross-validate the model's settings on DATA, in N folds.",
@@ -37,12 +35,15 @@ def add_flags(parser: flags.Parser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    if arguments.folds and (arguments.topic_quality or not is_supervised(arguments.model)):
+    if arguments.folds and (
+        arguments.topic_quality or not read_summary(arguments.model).labels.supervised
+    ):
         raise UserError(
             "--folds measures labels, so it needs a supervised model and no --topic_quality"
         )
     model, corpus = load_with_corpus(arguments, need_labels=not arguments.topic_quality)
-    labels, names = given_labels(corpus), corpus.label_names | label_names(model)
+    labels = corpus.labels if corpus.labels.count(None) < len(corpus) else None
+    names = corpus.label_names | {str(a): b for a, b in model.fitted_.labels.given_names.items()}
     if arguments.folds:
         figures = tftm.cross_validate(model, corpus.texts, labels, arguments.folds, corpus.groups)
     else:
@@ -77,15 +78,15 @@ def run(arguments: Namespace) -> None:
 
 
 def _print_topic_quality(figures: Mapping[str, Any]) -> None:
+    by_refit = ", by a refit on the others" * (figures["topic_basis"] == "refit")
+    print(f"Topics, measured on {figures['topic_texts']:,} texts{by_refit}")
     titles = {
         "perplexity": "Held-out perplexity",
         "npmi": "NPMI coherence",
         "umass": "UMass coherence",
         "diversity": "Diversity",
     }
-    print_table(
-        [(title, figures[key]) for key, title in titles.items() if figures[key] is not None]
-    )
+    print_table([(title, figures[key]) for key, title in titles.items()])
     print()
     rows = [tuple(row.values()) for row in figures["by_topic"]]
     print_table([("topic", "NPMI", "UMass"), *rows[:_ROWS_SHOWN]])

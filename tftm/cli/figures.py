@@ -1,13 +1,11 @@
 """Label figures as text, for `train` and `evaluate`."""
 
-import logging
 from collections.abc import Mapping
 from typing import Any
 
 from tftm.cli.printing import print_table
 from tftm.corpus.formats import locate
-
-logger = logging.getLogger("tftm")
+from tftm.errors import logger
 
 _OVERALL = {
     "r_precision": "R-precision",
@@ -52,8 +50,8 @@ def print_by_label(figures: Mapping[str, Any], names: Mapping[Any, str], most: i
         print(f"... and {len(rows) - most:,} rarer labels; tftm evaluate --format=json lists all")
 
 
-def warn_of_sample(data: str) -> None:
-    if data == "sample" != locate(data):
+def warn_of_sample(data: list[str]) -> None:
+    if "sample" in data and locate("sample") != "sample":
         logger.warning(
             "The sample is model-written and model-labelled: "
             "its figures mean nothing about accuracy on real texts"

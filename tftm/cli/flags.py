@@ -1,7 +1,7 @@
 """Flags, made from the dataclasses that declare the settings and the reading options."""
 
 import difflib
-from argparse import SUPPRESS, ArgumentTypeError, Namespace
+from argparse import SUPPRESS, Action, ArgumentTypeError, Namespace
 from collections.abc import Callable, Sequence
 from dataclasses import Field, fields
 from typing import Any, NoReturn
@@ -9,9 +9,9 @@ from typing import Any, NoReturn
 from absl import flags
 from absl.flags import argparse_flags
 
+from tftm.core.settings import PUBLIC_TERM_DOCUMENTS, kind_of_setting
 from tftm.corpus import ReadOptions
 from tftm.errors import UserError
-from tftm.settings import PUBLIC_TERM_DOCUMENTS
 
 
 class Parser(argparse_flags.ArgumentParser):
@@ -42,6 +42,18 @@ class Parser(argparse_flags.ArgumentParser):
             self.error(f"{flag} must be true or false, not {value!r}")
 
 
+class Accumulate(Action):
+    """For a flag that takes a list: --x=a --x=b is --x=a,b."""
+
+    def __call__(self, parser: Any, namespace: Namespace, value: Any, flag: Any = None) -> None:
+        if earlier := getattr(namespace, self.dest, None):
+            if isinstance(value, dict):
+                value = {key: earlier.get(key, []) + value.get(key, []) for key in earlier | value}
+            else:
+                value = f"{earlier},{value}" if isinstance(value, str) else earlier + value
+        setattr(namespace, self.dest, value)
+
+
 def add_switch(parser: Any, name: str, description: str, default: Any = False) -> None:
     parser.add_argument(f"--{name}", action="store_true", default=default, help=description)
     parser.add_argument(
@@ -60,7 +72,19 @@ def add_data(parser: Parser, **options: Any) -> None:
     group = parser.add_argument_group("reading DATA")
     for option in fields(ReadOptions):
         metavar = option.name.rpartition("_")[2].upper()
-        group.add_argument(f"--{option.name}", metavar=metavar, help=option.metadata["help"])
+        action: Any = Accumulate if option.name in ("text_column", "label_column") else "store"
+        group.add_argument(
+            f"--{option.name}", action=action, metavar=metavar, help=option.metadata["help"]
+        )
+
+
+def add_by(parser: Parser, description: str) -> None:
+    description += " Several, with commas or by repeating the flag, are crossed."
+    parser.add_argument("--by", action="append", metavar="COLUMN", help=description)
+
+
+def add_overwrite(parser: Parser) -> None:
+    add_switch(parser, "overwrite", "Replace what is there, even if it is no earlier output.")
 
 
 def add_format(parser: Parser, *formats: str) -> None:
@@ -72,7 +96,7 @@ def add_format(parser: Parser, *formats: str) -> None:
 def add_min_documents(parser: Parser) -> None:
     parser.add_argument(
         "--min_documents", type=at_least(1), default=PUBLIC_TERM_DOCUMENTS, metavar="N",
-        help="Hide terms found in fewer training texts, as they may be private. "
+        help="Hide terms found in fewer different texts of the label, as they may be private. "
         "Default: %(default)s.",
     )  # fmt: skip
 
@@ -82,12 +106,14 @@ def add_setting(parser: Any, setting: Field) -> None:
     rule, name = setting.metadata, flag_name(setting.name)
     shows_default = setting.default is not None and setting.name != "progress"
     description = rule["help"].replace("%", "%%") + f" Default: {setting.default}." * shows_default
-    if rule["kind"] == "bool":
+    if kind_of_setting(setting) == "bool":
         add_switch(parser, name, description, SUPPRESS)
         return
-    convert, metavar = _KINDS[rule["kind"]]
+    convert, metavar = _KINDS[kind_of_setting(setting)]
+    is_list = kind_of_setting(setting) in ("words", "ints", "seeds")
     parser.add_argument(
         f"--{name}", dest=setting.name, type=convert, default=SUPPRESS, help=description,
+        action=Accumulate if is_list else "store",
         choices=rule.get("choices"), metavar=None if "choices" in rule else metavar,
     )  # fmt: skip
 

@@ -5,6 +5,7 @@ import gc
 import io
 import logging
 import os
+import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -12,10 +13,8 @@ from contextlib import contextmanager, suppress
 import tftm
 from tftm.cli import evaluate, export, predict, rename, report, summarize, terms, topics, train
 from tftm.cli.flags import Parser
-from tftm.errors import UserError
+from tftm.errors import UserError, logger
 from tftm.output import terminal_safe
-
-logger = logging.getLogger("tftm")
 
 _COMMANDS = (train, predict, evaluate, terms, topics, rename, summarize, report, export)
 _QUIET_TENSORFLOW = {
@@ -36,8 +35,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         # TensorFlow then does not import Keras, which tftm has no use for.
         os.environ["TF_USE_LEGACY_KERAS"] = "1"
         atexit.register(gc.freeze)
+        # Stopped by `kill`, `predict` still removes its half-written file.
+        if sys.argv[1:2] == ["predict"]:
+            signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # A file or a pipe gets UTF-8 whatever the locale, which only says what a terminal can show.
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     with _notices():
         try:
             _run(list(sys.argv[1:] if argv is None else argv))

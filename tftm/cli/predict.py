@@ -8,11 +8,14 @@ from typing import Any
 
 from tftm.cli import flags
 from tftm.cli.answers import Show, as_json, as_table, in_columns
-from tftm.cli.inputs import batches, is_supervised, label_names, load_model
+from tftm.cli.inputs import batches, input_paths, load_model
+from tftm.core.label_space import LabelSpace
 from tftm.corpus import Source
-from tftm.errors import UserError
-from tftm.output import check_output, replacing_output, write_suggestions
+from tftm.errors import UserError, logger
+from tftm.io.model_file import read_summary
+from tftm.output import write_suggestions
 from tftm.output.suggestions import SUFFIXES
+from tftm.runtime.files import check_output, replacing_output
 
 _FORMAT_OF_SUFFIX = dict.fromkeys(SUFFIXES, "csv") | {".jsonl": "jsonl", ".ndjson": "jsonl"}
 
@@ -43,21 +46,29 @@ def add_flags(parser: flags.Parser) -> None:
         "--output", metavar="FILE",
         help="A .jsonl file, or a .csv, .tsv or .xlsx copy of DATA with the suggestions added.",
     )  # fmt: skip
+    flags.add_overwrite(parser)
 
 
 def run(arguments: Namespace) -> None:
     if (arguments.data is None) == (arguments.text is None):
         raise UserError('give either DATA or --text="..."')
-    output_format, supervised = _output_format(arguments), is_supervised(arguments.model)
-    options = flags.read_options(arguments)
-    typed = arguments.text
-    with Source.of_texts(typed, "--text") if typed else Source(arguments.data, options) as source:
-        inputs = list(filter(None, [source.path, arguments.model, arguments.vocabulary]))
-        if arguments.output:
-            check_output(arguments.output, inputs)
+    output_format, schema = _output_format(arguments), read_summary(arguments.model).schema
+    if arguments.output:
+        inputs = input_paths(arguments.data, arguments.model, arguments.vocabulary)
+        check_output(arguments.output, inputs, arguments.overwrite)
+    if arguments.text:
+        source = Source.of_texts(arguments.text, "--text")
+    else:
+        source = Source(arguments.data, flags.read_options(arguments), schema=schema)
+    with source:
         model = load_model(arguments)
-        names, excluded = label_names(model), _excluded(model, arguments.exclude_labels)
-        every_topic = not supervised and output_format == "jsonl"
+        labels = model.fitted_.labels
+        names, excluded = labels.given_names, _excluded(labels, arguments.exclude_labels)
+        with_labels = output_format == "csv"  # People's labels go into its final ones.
+        source.choose_labels([*map(str, labels.labels), *labels.names], only_known=with_labels)
+        if arguments.data:
+            logger.info("%s", source.describe(with_labels))
+        every_topic = not labels.supervised and output_format == "jsonl"
         with _destination(arguments, output_format, source) as show:
             for records in batches(source):
                 suggestions = model.suggest(
@@ -65,7 +76,7 @@ def run(arguments: Namespace) -> None:
                     top_k=arguments.top_k,
                     threshold=arguments.threshold,
                     exclude_labels=excluded,
-                    depth=len(model.classes_) if every_topic else None,
+                    depth=len(labels) if every_topic else None,
                     explain=arguments.explain,
                 )
                 for record, suggestion in zip(records, suggestions, strict=True):
@@ -85,27 +96,27 @@ def _output_format(arguments: Namespace) -> str:
 
 @contextmanager
 def _destination(arguments: Namespace, output_format: str, source: Source) -> Iterator[Show]:
-    path = arguments.output
+    path, overwrite = arguments.output, arguments.overwrite
     with ExitStack() as stack:
         if output_format == "csv":
-            writing = write_suggestions(source, path, evidence=arguments.explain)
+            writing = write_suggestions(
+                source, path, evidence=arguments.explain, overwrite=overwrite
+            )
             yield in_columns(stack.enter_context(writing))
             return
         if path:
-            scratch = stack.enter_context(replacing_output(path))
+            scratch = stack.enter_context(replacing_output(path, overwrite=overwrite))
             file = stack.enter_context(scratch.open("w", encoding="utf-8"))
             stack.enter_context(redirect_stdout(file))
         yield as_json if output_format == "jsonl" else as_table
 
 
-def _excluded(model: Any, values: list[str]) -> list[str]:
+def _excluded(labels: LabelSpace, values: list[str]) -> list[Any]:
     """A value that holds commas, such as "Health, public", is tried whole first."""
-    labels: list[str] = []
+    numbers: list[int] = []
     for value in values:
         try:
-            model._label_numbers([value])
-            labels.append(value)
+            numbers.append(labels.number_of(value))
         except UserError:
-            labels += flags.words(value)
-    model._label_numbers(labels)  # so that a mistyped one is reported before any output
-    return labels
+            numbers += labels.numbers_of(flags.words(value))
+    return [labels.labels[number] for number in numbers]

@@ -2,9 +2,10 @@
 
 import json
 import sys
-import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
+
+import wcwidth
 
 from tftm.output import terminal_safe
 from tftm.output.sheets import printed_rows
@@ -17,7 +18,7 @@ def table_lines(rows: Sequence[Sequence[Any]]) -> list[str]:
     columns = []
     for cells in zip(*rows, strict=True):
         texts = list(map(_cell, cells))
-        widths = list(map(_width, texts))
+        widths = list(map(wcwidth.width, texts))
         widest = min(max(widths), _WIDEST_COLUMN)
         numeric = any(type(cell) in (int, float) for cell in cells)
         gaps = (" " * (widest - width) for width in widths)
@@ -58,10 +59,3 @@ def _cell(cell: Any) -> str:
     if isinstance(cell, int | float):
         return f"{cell:,}" if isinstance(cell, int) else f"{cell:,.3f}"
     return "" if cell is None else terminal_safe(cell)
-
-
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    spacing = (each for each in text if unicodedata.category(each) not in ("Mn", "Me", "Cf"))
-    return sum(1 + (unicodedata.east_asian_width(each) in "WF") for each in spacing)

@@ -1,14 +1,12 @@
 """Name a model's topics, or set the names under which its labels are shown."""
 
-import logging
 from argparse import Namespace
 
 import tftm
 from tftm.cli import flags
-from tftm.errors import UserError
-from tftm.files import check_writable
-
-logger = logging.getLogger("tftm")
+from tftm.errors import UserError, logger
+from tftm.io.model_file import read_summary
+from tftm.runtime.files import check_writable
 
 
 def add_flags(parser: flags.Parser) -> None:
@@ -25,9 +23,8 @@ def run(arguments: Namespace) -> None:
         if not old or not new.strip():
             raise UserError(f"expected TOPIC=NAME, such as 0=Food, not {old + equals + new!r}")
     check_writable(arguments.model)
-    model = tftm.load(arguments.model)
-    labels = model.classes_[model._label_numbers(old for old, _, _ in pairs)].tolist()
-    names = dict(zip(labels, (new.strip() for _, _, new in pairs), strict=True))
-    model.rename(names).save(arguments.model)
+    labels = read_summary(arguments.model).labels
+    names = {labels.labels[labels.number_of(old)]: new.strip() for old, _, new in pairs}
+    tftm.load(arguments.model).rename(names).save(arguments.model)
     for label, name in names.items():
         logger.info("%s is now shown as %s", label, name)

@@ -1,34 +1,29 @@
 """Count the texts about each label, in all and by a column, with 90% intervals."""
 
-import logging
 from argparse import Namespace
 
 import tftm
 from tftm.cli import flags
-from tftm.cli.inputs import given_labels, label_names, load_with_corpus
+from tftm.cli.inputs import load_with_corpus
 from tftm.cli.printing import print_rows
-
-logger = logging.getLogger("tftm")
+from tftm.errors import logger
 
 
 def add_flags(parser: flags.Parser) -> None:
     flags.add_model(parser)
-    flags.add_data(parser)
-    parser.add_argument("--by", metavar="COLUMN", help="A column to group by, such as the month.")
+    flags.add_data(parser, nargs="+")
+    flags.add_by(parser, "A column to group by, such as the month.")
     flags.add_format(parser, "csv", "table", "json")
 
 
 def run(arguments: Namespace) -> None:
     model, corpus = load_with_corpus(arguments, extra_column=arguments.by)
-    rows = tftm.summarize(
-        model, corpus.texts, given_labels(corpus), corpus.extra, groups=corpus.groups
-    )
-    if names := label_names(model):
+    rows = tftm.summarize(model, corpus.texts, corpus.labels, corpus.extra, groups=corpus.groups)
+    if names := model.fitted_.labels.given_names:
         rows = [row | {"name": names.get(row["label"], row["label"])} for row in rows]
     print_rows(rows, arguments.format)
     if weak := {row["label"] for row in rows if row.get("weak")}:
         logger.warning(
-            "Labels marked weak (%d) have no estimate: the model finds them too poorly, "
-            "or they have too few examples",
+            "Labels marked weak (%d) have no estimate, as no text was given them",
             len(weak),
         )

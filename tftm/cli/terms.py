@@ -1,24 +1,16 @@
 """Show the words behind each label or topic."""
 
-import logging
 import sys
 from argparse import Namespace
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
-import tftm
 from tftm.cli import flags
-from tftm.cli.inputs import is_supervised
 from tftm.cli.printing import print_rows, print_table
-from tftm.corpus.labels import spelling_key
-from tftm.corpus.table import listed
-from tftm.errors import UserError
-from tftm.models.top_terms import TopTerms
+from tftm.core.settings import PUBLIC_TERM_DOCUMENTS, TERM_WEIGHTINGS
+from tftm.errors import logger
+from tftm.io.model_file import Summary, read_model, read_summary
 from tftm.output.sheets import printed_rows
-from tftm.settings import PUBLIC_TERM_DOCUMENTS, TERM_WEIGHTINGS
-from tftm.storage import read_model
-
-logger = logging.getLogger("tftm")
 
 
 class Topic(NamedTuple):
@@ -44,33 +36,20 @@ def add_flags(parser: flags.Parser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    [summary] = read_model(arguments.model, "summary")
-    supervised, top_k, least = (
-        is_supervised(arguments.model),
-        arguments.top_k,
-        arguments.min_documents,
-    )
+    summary, least = read_summary(arguments.model), arguments.min_documents
     wanted = [
-        number
-        for label in arguments.label or ()
-        for number in _topics_of(label, summary["topic_names"], arguments.model, supervised)
+        topic for each in arguments.label or () for topic in summary.labels.topics_called(each)
     ]
-    if (
-        top_k <= summary["top_k"]
-        and least == PUBLIC_TERM_DOCUMENTS
-        and not arguments.term_weighting
-    ):
-        topics = stored_terms(summary, top_k)
-    else:
-        model = tftm.load(arguments.model)
-        table = model.top_term_table(
-            top_k, term_weighting=arguments.term_weighting, min_documents=least
-        )
-        topics = _listed(table, model.topic_names_, model.terms_, top_k)
+    top_k, weighting = arguments.top_k, arguments.term_weighting
+    if top_k > summary.top_k or least != PUBLIC_TERM_DOCUMENTS or weighting:
+        model = read_model(arguments.model)
+        table = model.top_terms(top_k, weighting, least)
+        summary = summary._replace(top_terms=table, words=model.lexicon.terms)
+    topics = list_terms(summary, top_k)
     topics = [topics[number] for number in wanted] or topics
 
     if arguments.format == "table":
-        print_terms(topics, numbered=not supervised)
+        print_terms(topics, numbered=not summary.labels.supervised)
     elif arguments.format == "json":
         rows = [
             {"topic": number, "label": name, "terms": [{"term": t, "weight": w} for t, w in terms]}
@@ -90,37 +69,14 @@ def run(arguments: Namespace) -> None:
         )  # fmt: skip
 
 
-def stored_terms(summary: Mapping[str, Any], top_k: int) -> list[Topic]:
-    table = TopTerms(summary["terms"], summary["weights"])
-    return _listed(table, summary["topic_names"], summary["words"], top_k)
-
-
 def print_terms(topics: Sequence[Topic], numbered: bool) -> None:
     rows = [(number, name, ", ".join(term for term, _ in terms)) for number, name, terms in topics]
     print_table([row[0 if numbered else 1 :] for row in rows])
 
 
-def _listed(table: TopTerms, names: Sequence[str], words: Any, top_k: int) -> list[Topic]:
+def list_terms(summary: Summary, top_k: int) -> list[Topic]:
     def terms(topic: int) -> list[tuple[str, float]]:
-        return [
-            (word, float(f"{weight:.6g}")) for word, weight in table.of_topic(topic, words, top_k)
-        ]
+        pairs = summary.top_terms.of_topic(topic, summary.words, top_k)
+        return [(word, float(f"{weight:.6g}")) for word, weight in pairs]
 
-    return [Topic(number, name, terms(number)) for number, name in enumerate(names)]
-
-
-def _topics_of(wanted: str, names: Sequence[str], path: str, supervised: bool) -> Sequence[int]:
-    def matching(candidates: Sequence[Any]) -> list[int]:
-        key = spelling_key(wanted)
-        return [at for at, name in enumerate(candidates) if spelling_key(str(name)) == key]
-
-    if found := matching(names):
-        return found
-    if supervised:  # a URI, or a label with several topics
-        [state] = read_model(path, "state")
-        each = state["settings_"]["topics_per_label"]
-        for label in matching(state["classes_"]) or matching(state["label_names_"]):
-            return range(label * each, (label + 1) * each)
-    elif wanted.isdecimal() and int(wanted) < len(names):
-        return [int(wanted)]
-    raise UserError(f"the model has no label or topic {wanted!r}; it has {listed(names, most=10)}")
+    return [Topic(at, name, terms(at)) for at, name in enumerate(summary.labels.topic_names)]

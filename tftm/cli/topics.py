@@ -3,13 +3,18 @@
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tftm.cli import flags
-from tftm.cli.inputs import batches, is_supervised, load_model
+from tftm.cli.inputs import batches, load_model
 from tftm.cli.printing import json_text
 from tftm.corpus import Source
+from tftm.errors import logger
+from tftm.io.model_file import read_summary
 from tftm.output.sheets import printed_rows
+
+if TYPE_CHECKING:
+    from tftm.scoring.model import FittedModel
 
 
 def add_flags(parser: flags.Parser) -> None:
@@ -19,10 +24,11 @@ def add_flags(parser: flags.Parser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    is_supervised(arguments.model)
-    with Source(arguments.data, flags.read_options(arguments)) as source:
+    schema = read_summary(arguments.model).schema
+    with Source(arguments.data, flags.read_options(arguments), schema=schema) as source:
+        logger.info("%s", source.describe(labels=False))
         model = load_model(arguments)
-        names, rows = model.topic_names_, _proportions(model, source)
+        names, rows = model.topic_names_, _proportions(model.fitted_, source)
         if arguments.format == "csv":
             write = printed_rows(sys.stdout)
             write(["id", *names])
@@ -40,12 +46,12 @@ def run(arguments: Namespace) -> None:
         print("\n]}")
 
 
-def _proportions(model: Any, source: Source) -> Iterator[tuple[Any, list[float] | None]]:
+def _proportions(model: "FittedModel", source: Source) -> Iterator[tuple[Any, list[float] | None]]:
     """None for a text with no known word, whose proportions would be the prior alone."""
     for records in batches(source):
-        texts = [record.text for record in records]
-        documents = model.encode(texts)
-        model._suggester.notice_unknown_words(documents)
-        known = documents.counts(model.vocabulary_.n_topical).sum(1)
-        for record, size, shares in zip(records, known, model.transform(texts), strict=True):
+        documents = model.lexicon.encode([record.text for record in records])
+        model.lexicon.notice_unknown_words(documents)
+        known = documents.below(model.lexicon.n_topical).lengths
+        table = model.topics.proportions(documents)
+        for record, size, shares in zip(records, known, table, strict=True):
             yield record.id, shares.round(6).tolist() if size else None

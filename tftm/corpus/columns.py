@@ -1,97 +1,17 @@
-"""Finding the header row, and the columns of texts, labels and ids, by their names."""
+"""Choosing the columns of texts, labels and ids: by flag, by name, or by what they hold."""
 
 import re
-import statistics
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any
 
-from tftm.corpus.labels import spelling_key
-from tftm.corpus.options import ReadOptions
-from tftm.corpus.table import cell_text, listed
+from tftm.core.spelling import spelling_key
+from tftm.corpus import names
+from tftm.corpus.names import plain, unnumbered
+from tftm.corpus.table import Cells, cell_text, listed
 from tftm.errors import UserError
 
-SUGGESTION_COLUMNS = (
-    "suggested_labels",
-    "suggested_scores",
-    "suggestion_note",
-    "suggestion_evidence",
-)
-
-
-def _names(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
-
-# In order of preference. Names are compared without case, spaces and punctuation.
-TEXT = (
-    _names("text texts texto texte teksti tekst testo текст 文本"),
-    _names("""body content contents comment comments commenttext abstract description review
-        reviews reviewtext message feedback response answer verbatim fulltext freetext sentence
-        tweet article narrative comentario commentaire kommentar kommentti"""),
-    _names("document doc summary question post note notes utterance transcript tokens"),
-)
-TITLE = _names("title headline heading titulo título titre titel otsikko")
-LABELS = (
-    _names("labels label subjecturis"),
-    _names("""tags tag categories category topics topic subjects classes class themes theme codes
-        keywords aspects aspect cats etiquetas etiqueta categoría categoria catégorie kategorie
-        asiasanat aiheet luokka 标签"""),
-    _names("subject code target intent sentiment genre genres emotion emotions"),
-)
-IDS = (
-    _names("id"),
-    _names("documentid docid recordid textid commentid responseid reviewid identifier uid uuid"),
-)
-_ROLES = (TITLE.union(*TEXT), frozenset().union(*LABELS), frozenset().union(*IDS))
-
-
-def _plain(column: str) -> str:
-    return re.sub(r"^metadata\.|[\W_]+", "", spelling_key(column))
-
-
-def _unnumbered(column: str) -> str:
-    return _plain(column).rstrip("0123456789")
-
-
-def is_suggestion(column: str) -> bool:
-    """Whether `predict` wrote this column. It is never taken for people's labels."""
-    return _unnumbered(column) in map(_plain, SUGGESTION_COLUMNS)
-
-
-def count_roles(cells: Iterable[Any], options: ReadOptions) -> int:
-    """How many of text, labels and id a row names, if it is taken as the header."""
-    names = {_plain(cell) for cell in cells if isinstance(cell, str) and len(cell) < 500} - {""}
-    flags = (options.text_column, options.label_column, options.id_column)
-    return sum(
-        not names.isdisjoint(map(_plain, [flag, *flag.split(",")]) if flag else usual)
-        for flag, usual in zip(flags, _ROLES, strict=True)
-    )
-
-
-def find_header(rows: Sequence[Sequence[Any]], options: ReadOptions) -> tuple[int, int]:
-    """The header's index among the first rows, past any titles, and its count of roles."""
-    filled = [[at for at, cell in enumerate(row) if cell_text(cell).strip()] for row in rows]
-    margin = min((places[0] for places in filled if places), default=0)
-    extents = [places[-1] + 1 - margin if places else 0 for places in filled]
-    usual_extent = statistics.median_high([extent for extent in extents if extent] or [0])
-    found = []
-    fullest = 0
-    for index, row in enumerate(rows[:40]):
-        roles = count_roles(row, options)
-        # A row of data with a cell such as "feedback" is no header: a title is less full.
-        if roles > 1 or (len(filled[index]) > fullest and 2 * extents[index] > usual_extent):
-            found.append((index, roles))
-        fullest = max(fullest, len(filled[index]))
-    first_filled = next((index for index, places in enumerate(filled) if places), 0)
-    return max(found, key=lambda candidate: candidate[1], default=(first_filled, 0))
-
-
-def names_labels(columns: Iterable[str], options: ReadOptions) -> bool:
-    """Whether the columns of labels are among these."""
-    if flag := options.label_column:
-        names = set(map(_plain, columns))
-        return _plain(flag) in names or names.issuperset(map(_plain, flag.split(",")))
-    return not _ROLES[1].isdisjoint(map(_unnumbered, columns))
+_UNSPACED_SCRIPTS = re.compile("[\u0e00-\u0eff\u3040-\u9fff]")  # Thai, Lao, Japanese, Chinese.
+_CLEARLY_MORE = 3  # times as many words
 
 
 class ColumnFinder:
@@ -106,7 +26,7 @@ class ColumnFinder:
 
     def named(self, value: str, flag: str, several: bool = False) -> list[int]:
         """The columns that a flag names. A name that holds commas is tried whole first."""
-        for form in (str, spelling_key, _plain):
+        for form in (str, spelling_key, plain):
             found = [at for at, name in enumerate(self.columns) if form(name) == form(value) != ""]
             if len(found) == 1:
                 return found
@@ -118,40 +38,112 @@ class ColumnFinder:
                     return list(dict.fromkeys(found))
         raise self.error(f"has no column {value!r}", f"correct --{flag}")
 
+    def remembered(self, columns: Iterable[str], taken: Sequence[int]) -> list[int]:
+        """The columns of a model's training file, if all of them are here and free."""
+        try:
+            found = [at for name in columns for at in self.named(name, "")]
+        except UserError:
+            return []
+        return found if set(found).isdisjoint(taken) else []
+
     def usual(self, tiers: Iterable[frozenset[str]], taken: Sequence[int] = ()) -> list[int]:
         """The columns in the first tier of names that has any."""
-        for names in tiers:
-            found = [at for at, name in enumerate(self.columns) if _plain(name) in names]
+        for tier in tiers:
+            found = [at for at, name in enumerate(self.columns) if plain(name) in tier]
             if found := [at for at in found if at not in taken]:
                 return found
         return []
 
-    def text(self, taken: Sequence[int]) -> list[int]:
+    def free(self, taken: Sequence[int]) -> list[int]:
+        """The named columns that have no role yet, and that `predict` did not write."""
+        return [
+            at
+            for at, name in enumerate(self.columns)
+            if at not in taken and name.strip() and not names.is_added(name)
+        ]
+
+    def title(self, taken: Sequence[int]) -> list[int]:
+        return self.usual([names.TITLE], taken)[:1]
+
+    def text(self, taken: Sequence[int], rows: Sequence[Cells]) -> list[int]:
         """The column of texts, after the column of titles if there is one."""
-        bodies = self.usual(TEXT, taken)
+        title = self.title(taken)
+        bodies = self.usual(names.TEXT[:1], taken) or self._bodies(title, taken, rows)
         if len(bodies) > 1:
             raise self._several("texts", bodies, "text_column")
-        if found := self.usual([TITLE], taken)[:1] + bodies:
-            return found
+        if title or (bodies and self._has_header(bodies[0], rows)):
+            return title + bodies
         raise self.error(
-            "has no column with a usual name for texts",
+            "has no column that clearly holds the texts",
             "name it with --text_column (without a header row, add one or use --input_format)",
         )
 
+    def _bodies(self, title: list[int], taken: Sequence[int], rows: Sequence[Cells]) -> list[int]:
+        """The likeliest columns of texts, where none is simply called "text"."""
+        label_names = frozenset().union(*names.LABELS)
+        words = {
+            at: _words_of_prose(rows, at)
+            for at in self.free([*taken, *title])
+            if unnumbered(self.columns[at]) not in label_names
+        }
+        # A question with prose under it is as good a name as "comment".
+        questions = [at for at in words if words[at] and _is_question(self.columns[at])]
+        if named := self.usual(names.TEXT[1:2], taken) + questions:
+            named = sorted(set(named))
+            return [at for at in named if words[at]] or named
+        most = max(words.values(), default=0)
+        # Beside titles, a few phrases that come again and again are categories.
+        least = sum(_words_of_prose(rows, at) for at in title) / 10
+        prose = [at for at in words if _CLEARLY_MORE * words[at] > most and words[at] > least]
+        return prose or self.usual(names.TEXT[2:], taken)
+
+    def _has_header(self, text_at: int, rows: Sequence[Cells]) -> bool:
+        """Whether the first row holds names. If it were a record, that record would be lost."""
+        if self.usual([*names.TEXT, *names.LABELS, *names.IDS]):
+            return True
+        others = [(self.columns[at], column_cells(rows, at)) for at in self.free([text_at])]
+        if any(not _has_digit(name) and all(map(_has_digit, cells)) for name, cells in others):
+            return True
+        if any(name[0].isdigit() or name in cells for name, cells in others):
+            return False
+        return len(self.columns[text_at].split()) < 3 or _is_question(self.columns[text_at])
+
     def labels(self, taken: Sequence[int]) -> list[int]:
         """The column of labels, or a numbered series such as "Label 1" and "Label 2"."""
-        for names in LABELS:
-            found = [at for at, name in enumerate(self.columns) if _unnumbered(name) in names]
-            found = [at for at in found if at not in taken]
-            if len({_unnumbered(self.columns[at]) for at in found}) > 1:
+        for tier in names.LABELS:
+            found = [at for at in self.free(taken) if unnumbered(self.columns[at]) in tier]
+            if len({unnumbered(self.columns[at]) for at in found}) > 1:
                 raise self._several("labels", found, "label_column")
             if found:
                 return found
         return []
 
     def _several(self, role: str, found: Sequence[int], flag: str) -> UserError:
-        names = listed(self.columns[at] for at in found)
+        candidates = listed(self.columns[at] for at in found)
         return UserError(
-            f"{self.file_name} has several columns that could hold the {role}: {names}; "
+            f"{self.file_name} has several columns that could hold the {role}: {candidates}; "
             f"name one with --{flag}, or several with commas between them"
         )
+
+
+def column_cells(rows: Iterable[Cells], at: int) -> Counter[str]:
+    """How often each value comes in a column."""
+    return Counter(cell_text(cells[at]).strip() for cells in rows if at < len(cells))
+
+
+def _has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))
+
+
+def _is_question(name: str) -> bool:
+    return "?" in name or "？" in name
+
+
+def _words_of_prose(rows: Sequence[Cells], at: int) -> int:
+    """The words in a column's different cells; 0 if they are single words, numbers or names."""
+    texts = {cells[at] for cells in rows if at < len(cells) and isinstance(cells[at], str)} - {""}
+    spaced = _UNSPACED_SCRIPTS.sub(r" \g<0>", " ".join(text[:1000] for text in texts))
+    words = [word for word in spaced.split() if word[0].isalpha()]
+    capitalised = sum(map(str.istitle, words))
+    is_prose = len(words) >= 1.5 * len(texts) and capitalised <= 0.6 * len(words)
+    return len(words) if is_prose else 0

@@ -1,21 +1,34 @@
 """A whole corpus in memory, for training and evaluation."""
 
+import os
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
+import numpy as np
+
+from tftm.core.spelling import choose_spellings, respell, spelling_key, tidy
 from tftm.corpus import limits
-from tftm.corpus.labels import choose_spellings, respell, spelling_key, tidy
-from tftm.corpus.options import ReadOptions
+from tftm.corpus.labels import LabelKey, LabelReader
+from tftm.corpus.options import ReadOptions, Schema
 from tftm.corpus.source import Source
 from tftm.corpus.table import cell_text, listed
 from tftm.corpus.vocabulary import read_vocabulary
 from tftm.errors import UserError
-from tftm.files import PathLike
+from tftm.runtime.files import PathLike
 
 RARE_BELOW = 3
+
+
+class Labels(list[str]):
+    """One text's labels. scikit-learn will not deal folds for lists, unless they are array-like."""
+
+    __slots__ = ()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(list(self), dtype)
 
 
 @dataclass
@@ -27,8 +40,9 @@ class Corpus:
     labels: list[list[str] | None] = field(default_factory=list)  # None: not labelled yet.
     groups: list[str | None] | None = None  # Only with a group column.
     extra: list[str] | None = None  # Only with an extra column.
-    label_names: dict[str, str] = field(default_factory=dict)  # By URI, from the vocabulary.
-    description: str = ""
+    label_names: dict[str, str] = field(default_factory=dict)  # From the vocabulary or the file.
+    description: str = ""  # A line for each file.
+    schema: Schema = field(default_factory=Schema)  # The first file's.
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -62,115 +76,160 @@ class Corpus:
 
 
 def read_corpus(
-    data: PathLike,
+    data: PathLike | Sequence[PathLike],
     options: ReadOptions | None = None,
     *,
     need_labels: bool = True,
     optional_labels: bool = False,
     known_labels: Iterable[Hashable] = (),
-    extra_column: str | None = None,
+    label_names: Mapping[str, str] | None = None,
+    schema: Schema | None = None,
+    extra_column: str | Sequence[str] | None = None,
     shard: tuple[int, int] = (0, 1),
 ) -> Corpus:
-    """Read every record of DATA.
+    """Read every record of DATA, or of several one after another, each with its own columns.
 
     Without `need_labels`, labels that are missing or make no sense are None; with
-    `optional_labels`, they may only be missing. `known_labels`, a model's, settle spellings and
-    doubtful commas. `shard=(offset, n)` keeps every n-th record; columns, separators and spellings
-    are still chosen from all of them.
+    `optional_labels`, they may only be missing. A model's `known_labels` settle spellings and
+    doubtful commas, its `label_names` stand for their labels, and its `schema` tells how its
+    training file was read. The values of several extra columns are joined with " / ".
+    `shard=(offset, n)` keeps every n-th record; columns, separators and spellings are still chosen
+    from all of them.
     """
-    offset, step = shard
-    if not 0 <= offset < step:
-        raise UserError(f"there is no shard {offset} of {step}; shards are numbered from 0")
-    corpus = Corpus()
-    groups: list[str | None] = []
-    extra: list[str] = []
-    keys: list[Any] = []
-    key_counts: Counter[Any] = Counter()
-    extra_counts: Counter[str] = Counter()
-    first_places: dict[Any, int] = {}
-    count, room = 0, limits.corpus_bytes()
-    with Source(data, options, need_labels, optional_labels) as source:
-        if source.options.vocabulary:
-            corpus.label_names = read_vocabulary(source.options.vocabulary)
-        extra_at = source.finder.named(extra_column, "by")[0] if extra_column else None
-        for places, rows, _ in source.batches():
-            kept = slice((offset - count) % step, None, step)
-            batch_keys = source.label_keys(rows)
-            key_counts.update(batch_keys)
-            if len(key_counts) > len(first_places):
-                for key, place in zip(batch_keys, places, strict=True):
-                    first_places.setdefault(key, place)
-            if extra_at is not None:
-                values = [tidy(cell_text(cells[extra_at])) for cells in rows]
-                extra_counts.update(values)
-                extra += values[kept]
-            texts = source.texts(rows[kept])
-            corpus.ids += source.ids(rows[kept], range(count + 1, count + len(rows) + 1)[kept])
-            corpus.texts += texts
-            groups += source.groups(rows[kept])
-            keys += batch_keys[kept]
-            count += len(rows)
-            room -= sum(map(len, texts)) + limits.RECORD_OVERHEAD_BYTES * len(texts)
-            if room < 0:
-                raise UserError(
-                    f"{source.name} needs over the limit of {limits.corpus_bytes():,} bytes, half "
-                    f"of this machine's memory, by record {count:,}; use a part of it"
-                )
-    if not count:
-        raise UserError(f"{source.name} has no documents")
+    paths = [data] if isinstance(data, str | os.PathLike) else list(data)
+    if not paths:
+        raise UserError("there is no file to read")
+    options = options or ReadOptions()
+    extra_columns = [extra_column] if isinstance(extra_column, str) else extra_column or ()
+    collector = _Collector(extra_columns, shard)
+    corpus = collector.corpus
+    if options.vocabulary:
+        corpus.label_names = read_vocabulary(options.vocabulary)
+    files = []
+    for path in paths:
+        with Source(path, options, need_labels, optional_labels, schema) as source:
+            files.append(collector.add(source))
 
-    if need_labels and step == 1 and not any(map(str.strip, corpus.texts)):
-        raise UserError(f"every text is empty in {source.describe()}")
+    known = list(map(str, known_labels))
+    label_names = label_names or {}
+    parsed = []
+    counts: Counter[str] = Counter()
+    for file in files:
+        expected = [*known, *counts, *chain(*label_names.items(), *corpus.label_names.items())]
+        reader = file.source.choose_labels(expected, optional_labels and bool(known), file.counts)
+        parsed.append(file.parse(reader, strict=need_labels))
+        for key, each in parsed[-1].items():
+            counts.update(dict.fromkeys(each or (), file.counts[key]))
+        corpus.label_names = reader.names() | corpus.label_names
+    corpus.description = "\n".join(file.source.describe(need_labels) for file in files)
+    corpus.schema = files[0].source.schema()
 
-    known = [label for label in known_labels if isinstance(label, str)]
-    labels = _parse_all(source, key_counts, first_places, known, need_labels)
-    if need_labels and not optional_labels and all(each is None for each in labels.values()):
-        raise UserError(f"every label is blank in {source.describe()}")
-    labels = _one_spelling(labels, key_counts, known, corpus.label_names)
-    corpus.labels = [None if each is None else each.copy() for each in map(labels.get, keys)]
-    corpus.groups = groups if source.group_columns else None
-    if extra_column:
-        corpus.extra = list(map(choose_spellings(extra_counts).__getitem__, extra))
-    corpus.description = source.describe()
+    in_use = {*known, *counts}
+    names = {label: name for label, name in label_names.items() if label in in_use}
+    spellings = _spellings(counts, known, [*names.items(), *corpus.label_names.items()])
+    for file, labels in zip(files, parsed, strict=True):
+        spelled = {key: respell(each, spellings) for key, each in labels.items()}
+        corpus.labels += [
+            None if (each := spelled[key]) is None else Labels(each) for key in file.keys
+        ]
+
+    described = corpus.description.replace("\n", ", and in ")
+    if need_labels and shard[1] == 1 and not any(map(str.strip, corpus.texts)):
+        raise UserError(f"every text is empty in {described}")
+    all_blank = all(each is None for labels in parsed for each in labels.values())
+    if need_labels and not optional_labels and all_blank:
+        or_suggested = " or is a model's own" if reader.corrections else ""
+        raise UserError(f"every label is blank{or_suggested} in {described}")
+    corpus.groups = collector.groups if any(file.source.group_columns for file in files) else None
+    corpus.extra = collector.extra() if extra_columns else None
     return corpus
 
 
-def _parse_all(
-    source: Source, counts: Counter[Any], places: Mapping[Any, int], known: list[str], strict: bool
-) -> dict[Any, list[str] | None]:
-    labels: dict[Any, list[str] | None] = dict.fromkeys(counts)
-    try:
-        source.choose_separators(counts, known)
-    except UserError:
-        if strict:
-            raise
+@dataclass
+class _FileLabels:
+    """One file's label cells, which can be parsed only when all of them have been seen."""
+
+    source: Source
+    keys: list[LabelKey] = field(default_factory=list)  # Of the records that are kept.
+    counts: Counter[LabelKey] = field(default_factory=Counter)
+    first_places: dict[LabelKey, int] = field(default_factory=dict)
+
+    def parse(self, reader: LabelReader, strict: bool) -> dict[LabelKey, list[str] | None]:
+        labels: dict[LabelKey, list[str] | None] = dict.fromkeys(self.counts)
+        if reader.doubt and strict:
+            raise reader.doubt
+        for key in () if reader.doubt else self.counts:
+            try:
+                labels[key] = reader.parse(key)
+            except ValueError as error:
+                if strict:
+                    place = f"{self.source.table.unit} {self.first_places[key]}"
+                    raise UserError(f"{self.source.name}, {place}: {error}") from None
         return labels
-    for key in counts:
-        try:
-            labels[key] = source.parse_labels(key)
-        except ValueError as error:
-            if strict:
+
+
+class _Collector:
+    """Gathers a shard of the records of one source after another, within the limit on memory."""
+
+    def __init__(self, extra_columns: Sequence[str], shard: tuple[int, int]) -> None:
+        self._offset, self._step = shard
+        if not 0 <= self._offset < self._step:
+            raise UserError(f"there is no shard {shard[0]} of {shard[1]}; they are numbered from 0")
+        self.corpus = Corpus()
+        self.groups: list[str | None] = []
+        self._extra_columns = extra_columns
+        self._extra: list[list[str]] = []
+        self._count, self._room = 0, limits.corpus_bytes()
+
+    def add(self, source: Source) -> _FileLabels:
+        file = _FileLabels(source)
+        named = (source.finder.named(name, "by", several=True) for name in self._extra_columns)
+        extra_at = list(dict.fromkeys(chain.from_iterable(named)))
+        for places, rows, _ in source.batches():
+            kept = slice((self._offset - self._count) % self._step, None, self._step)
+            keys = source.label_keys(rows)
+            file.counts.update(keys)
+            if len(file.counts) > len(file.first_places):
+                for key, place in zip(keys, places, strict=True):
+                    file.first_places.setdefault(key, place)
+            file.keys += keys[kept]
+            if extra_at:
+                self._extra += [[tidy(cell_text(row[at])) for at in extra_at] for row in rows]
+            numbers = range(self._count + 1, self._count + len(rows) + 1)
+            texts = source.texts(rows[kept])
+            self.corpus.ids += source.ids(rows[kept], numbers[kept])
+            self.corpus.texts += texts
+            self.groups += source.groups(rows[kept])
+            self._count += len(rows)
+            self._room -= sum(map(len, texts)) + limits.RECORD_OVERHEAD_BYTES * len(texts)
+            if self._room < 0:
                 raise UserError(
-                    f"{source.name}, {source.table.unit} {places[key]}: {error}"
-                ) from None
-    return labels
+                    f"{source.name} needs over the limit of {limits.corpus_bytes():,} bytes, half "
+                    f"of this machine's memory, by record {self._count:,}; use a part of it"
+                )
+        if not file.counts:
+            raise UserError(f"{source.name} has no documents")
+        return file
+
+    def extra(self) -> list[str]:
+        columns = []
+        for values in zip(*self._extra, strict=True):
+            spellings = choose_spellings(Counter(values))
+            columns.append([spellings[value] for value in values[self._offset :: self._step]])
+        return list(map(" / ".join, zip(*columns, strict=True)))
 
 
-def _one_spelling(
-    labels: Mapping[Any, list[str] | None],
-    key_counts: Counter[Any],
-    known: list[str],
-    names: Mapping[str, str],
-) -> dict[Any, list[str] | None]:
-    counts: Counter[str] = Counter()
-    for key, each in labels.items():
-        for label in each or ():
-            counts[label] += key_counts[key]
+def _spellings(
+    counts: Counter[str], known: list[str], names: list[tuple[str, str]]
+) -> dict[str, str]:
+    """The label for each that was written. A name that only one label has stands for that label."""
     spellings = choose_spellings(counts, known)
-    # Annif's .key files give subjects by name; a name that only one subject has means its URI.
-    name_counts = Counter(map(spelling_key, names.values()))
-    uris = {key: uri for uri, name in names.items() if name_counts[key := spelling_key(name)] == 1}
-    for label, spelling in spellings.items() if uris else ():
-        if spelling not in known:
-            spellings[label] = uris.get(spelling_key(label), spelling)
-    return {key: respell(each, spellings) for key, each in labels.items()}
+    named: dict[str, set[str]] = {}
+    for label, name in names:
+        named.setdefault(spelling_key(name), set()).add(label)
+    labels = {*known, *dict(names)}
+    for written, spelling in spellings.items():
+        owners = named.get(spelling_key(spelling), set())
+        if spelling not in labels and len(owners) == 1:
+            [spellings[written]] = owners
+    return spellings

@@ -1,17 +1,22 @@
 """CSV and TSV, as spreadsheets export them and as people type them."""
 
-import csv
+import importlib.util
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tftm.corpus import limits
-from tftm.corpus.columns import find_header
-from tftm.corpus.options import ReadOptions
+from tftm.corpus.header import find_header
+from tftm.corpus.names import Roles
 from tftm.corpus.table import Row, Table, is_blank, listed, without_final_blanks
 from tftm.errors import UserError
+
+# The limit on a cell's size is the csv module's own state, so we read with a copy of the module.
+_spec: Any = importlib.util.find_spec("_csv")
+csv: Any = importlib.util.module_from_spec(_spec)
+_spec.loader.exec_module(csv)
 
 # With the last, which text never holds, a lone column's commas need no quotes.
 _DELIMITERS = {
@@ -34,20 +39,20 @@ class Layout(NamedTuple):
     rows: list[list[str]]
 
 
-def find_layout(head: Sequence[str], options: ReadOptions) -> Layout:
+def find_layout(head: Sequence[str], roles: Roles, only_tabs: bool = False) -> Layout:
     """Choose the delimiter that gives a header of known names, and rows as wide as it."""
     csv.field_size_limit(limits.RECORD_CHARACTERS)
     layouts = []
-    for delimiter in "\t" if options.input_format == "tsv" else _DELIMITERS:
+    for delimiter in "\t" if only_tabs else _DELIMITERS:
         rows: list[list[str]] = []
         with suppress(csv.Error):  # Reading the rows reports it, with its line.
             rows.extend(islice(csv.reader(head, delimiter=delimiter, skipinitialspace=True), 100))
-        index, roles = find_header(rows, options)
+        index, named = find_header(rows, roles)
         if rows and re.fullmatch(r"sep=.\s*", head[0]):
             index = max(index, min(1, len(rows) - 1))
         widths = [len(row) for row in rows[index:] if not is_blank(row)] or [0]
         share = widths.count(widths[0]) / len(widths)
-        layouts.append(Layout(roles, widths[0] > 1, share, delimiter, index, rows))
+        layouts.append(Layout(named, widths[0] > 1, share, delimiter, index, rows))
     best = max(layouts, key=lambda layout: layout[:3])
     return best if best.has_columns else best._replace(delimiter="\x1f")
 
@@ -60,6 +65,8 @@ def read_delimited(lines: Iterator[str], name: str, layout: Layout) -> Table:
         *titles, header = islice(reader, layout.header_index + 1)
     except csv.Error as error:
         raise _broken(name, reader.line_num, error) from None
+    if not header:
+        raise UserError(f"{name} has no header among its first rows, which are blank")
     spaced = len(header) > 1 and all(cell.startswith(" ") for cell in header[1:])
     if spaced:
         header = layout.rows[layout.header_index]
@@ -82,7 +89,7 @@ def read_delimited(lines: Iterator[str], name: str, layout: Layout) -> Table:
     )
 
 
-def _broken(name: str, line: int, error: csv.Error) -> UserError:
+def _broken(name: str, line: int, error: Exception) -> UserError:
     if "field limit" in str(error):
         problem = f"a cell is over the limit of {limits.RECORD_CHARACTERS:,} characters"
     else:

@@ -1,19 +1,16 @@
 """Corpora with a file for each document: a folder, and NLTK's Reuters."""
 
-import logging
 import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from tftm import nltk_data
 from tftm.corpus import limits
 from tftm.corpus.json_records import Numbered, as_record, parse
 from tftm.corpus.streams import read_blocks, read_lines
 from tftm.corpus.table import Table, listed
-from tftm.errors import UserError
-
-logger = logging.getLogger("tftm")
+from tftm.errors import UserError, logger
+from tftm.runtime import nltk_data
 
 _DOCUMENT_SUFFIXES = ("", ".txt", ".text", ".md", ".json")
 
@@ -30,7 +27,7 @@ def _files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]
 
 
 def folder_records(name: str, encoding: str | None) -> Iterator[Numbered]:
-    """A document's labels are in a .tsv or .key file beside it, or else are its subfolder."""
+    """Labels are in a .tsv or .key file beside a document. If none has one, they are subfolders."""
     files = list(_files(Path(name)))
     documents = [
         path
@@ -41,11 +38,10 @@ def folder_records(name: str, encoding: str | None) -> Iterator[Numbered]:
     if not documents:
         raise UserError(f"the folder {name} has no .txt files; to read a table, name its file")
     unread = set(files).difference(documents)
-    notices: list[str] = []
 
     def read(path: Path) -> str:
         lines, size = [], 0
-        for line in read_lines(read_blocks(str(path)), str(path), encoding, notify=notices.append):
+        for line in read_lines(read_blocks(str(path)), str(path), encoding):
             lines.append(line)
             size += len(line)
             if size > limits.RECORD_CHARACTERS:
@@ -54,28 +50,28 @@ def folder_records(name: str, encoding: str | None) -> Iterator[Numbered]:
                 )
         return "".join(lines)
 
-    label_files = frozenset(unread)
+    subject_files = {
+        path: [each for each in map(path.with_suffix, (".tsv", ".key")) if each in unread]
+        for path in documents
+    }
+    by_subfolder = not any(subject_files.values())
     for number, path in enumerate(documents, 1):
         relative = Path(os.fsencode(path.relative_to(name)).decode(errors="replace"))
         record: dict[str, Any] = {"id": relative.as_posix(), "text": read(path)}
         if path.suffix.lower() == ".json":
             record |= {"text": ""} | as_record(parse(record["text"], str(path)), str(path))
             record["id"] = record.pop("document_id", record["id"])
-        beside = [each for each in map(path.with_suffix, (".tsv", ".key")) if each in label_files]
-        unread.difference_update(beside)
-        if beside:
+        if beside := subject_files[path]:
+            unread.difference_update(beside)
             subjects = [line.split("\t")[0].strip() for line in read(beside[0]).splitlines()]
             record["labels"] = list(filter(None, subjects)) or None
         elif "subjects" in record:
-            record["labels"] = record.pop("subjects")
+            record["labels"] = record.pop("subjects") or None
         else:
-            record.setdefault(
-                "labels", [relative.parent.as_posix()] if relative.parent.name else None
-            )
+            in_subfolder = by_subfolder and relative.parent.name
+            record.setdefault("labels", [relative.parent.as_posix()] if in_subfolder else None)
         yield number, record
 
-    if notices:
-        logger.warning("%s (%d such files)", notices[0], len(notices))
     if unread:
         names = listed(sorted(str(path.relative_to(name)) for path in unread), most=3)
         logger.warning("Left out of %s, not being text files: %s", name, names)

@@ -6,19 +6,18 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from tftm.corpus import json_records, limits, line_formats, workbook
-from tftm.corpus.columns import names_labels
+from tftm.corpus import json_records, limits, line_formats, parquet, workbook
 from tftm.corpus.delimited import find_layout, read_delimited
 from tftm.corpus.folders import folder_records, read_reuters
+from tftm.corpus.header import with_subheaders
+from tftm.corpus.names import Roles
 from tftm.corpus.options import ReadOptions
-from tftm.corpus.streams import read_lines
+from tftm.corpus.streams import read_lines, read_whole
 from tftm.corpus.table import HEAD_ROWS, Table, peek
 from tftm.errors import UserError
 
 _JSON_START = re.compile(r'\s*(\{\s*("|\}|$)|\[\s*(\{|"|\]|$))')
-_NOT_TEXT = re.compile(
-    rb"%PDF-|PAR1|\x89PNG|\xff\xd8\xff|SQLite format|BZh\d1AY|\xfd7zXZ|\x28\xb5/\xfd"
-)
+_NOT_TEXT = re.compile(rb"%PDF-|\x89PNG|\xff\xd8\xff|SQLite format|BZh\d1AY|\xfd7zXZ|\x28\xb5/\xfd")
 
 
 def locate(data: str) -> str:
@@ -42,11 +41,12 @@ def open_table(
     path: str,
     name: str,
     options: ReadOptions,
+    roles: Roles,
     need_labels: bool,
     open_blocks: Callable[[], Iterator[bytes]],
 ) -> Table:
     def enough(keys: Iterable[str]) -> bool:
-        return not need_labels or names_labels(keys, options)
+        return not need_labels or roles.has_labels(keys)
 
     if path.startswith("reuters:") and not os.path.exists(path):
         return read_reuters(path)
@@ -58,7 +58,10 @@ def open_table(
     first, blocks = peek(open_blocks(), 1)
     start = b"".join(first)
     if start.startswith(workbook.SIGNATURES):
-        return workbook.read_workbook(blocks, name, options)
+        content = read_whole(blocks, name)
+        return with_subheaders(workbook.read_workbook(content, name, options.sheet, roles))
+    if start.startswith(parquet.SIGNATURE) and b"\0" in start:
+        return parquet.read_parquet(read_whole(blocks, name), name)
     if _NOT_TEXT.match(start):
         raise UserError(
             f"{name} is neither text nor a workbook; save it as CSV, xlsx or JSON Lines"
@@ -72,16 +75,17 @@ def open_table(
             raise UserError(f"{name} is empty")
         return line_formats.read_line_format(iter([]), name, "lines")
 
-    input_format = options.input_format or _recognise(head, suffix, options)
+    input_format = options.input_format or _recognise(head, suffix, options, roles)
     if input_format == "xlsx":
         raise UserError(f"{name} is text, not a workbook; leave out --input_format")
     if input_format in ("csv", "tsv"):
-        return read_delimited(lines, name, find_layout(head, options))
+        layout = find_layout(head, roles, only_tabs=input_format == "tsv")
+        return with_subheaders(read_delimited(lines, name, layout))
     if input_format not in ("json", "jsonl"):
         return line_formats.read_line_format(lines, name, input_format)
 
     def scan_columns() -> Iterable[str]:
-        again = read_lines(open_blocks(), name, options.encoding, longest, lambda notice: None)
+        again = read_lines(open_blocks(), name, options.encoding, longest)
         return {key: 0 for _, record in json_records.read_records(again, name)[1] for key in record}
 
     unit, records = json_records.read_records(lines, name)
@@ -91,11 +95,11 @@ def open_table(
     return table
 
 
-def _recognise(head: Sequence[str], suffix: str, options: ReadOptions) -> str:
+def _recognise(head: Sequence[str], suffix: str, options: ReadOptions, roles: Roles) -> str:
     filled = [line for line in head if line.strip()]
     if suffix in ("json", "jsonl", "ndjson") or (filled and _JSON_START.match(filled[0])):
         return "json"
-    layout = find_layout(head, options)
+    layout = find_layout(head, roles)
     is_table = suffix in ("csv", "tsv", "tab", "xlsx", "xls")
     is_even = layout.share_fitting > 0.9 and (layout.has_columns or suffix != "txt")
     at_top = not layout.header_index

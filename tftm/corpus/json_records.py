@@ -21,7 +21,7 @@ def parse(text: str, name: str, first_line: int = 1) -> Any:
         try:
             return decode(text)
         except DecodeError:
-            value = json.loads(text.lstrip("\ufeff").rstrip(), strict=False)
+            value = json.loads(text.rstrip(), strict=False)
             return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
     except json.JSONDecodeError as error:
         near = error.doc[max(error.pos - 10, 0) : error.pos + 10]

@@ -2,30 +2,36 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from functools import partial
 
-from tftm.corpus.labels import URI
-from tftm.corpus.table import Row, Table, without_final_blanks
+from tftm.core.spelling import URI
+from tftm.corpus.table import HEAD_ROWS, Cells, Row, Table, peek, without_final_blanks
 from tftm.errors import UserError
 
-_FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
+# fastText and MALLET split only at ASCII's spaces, so a no-break space is part of a label.
+_FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)", re.ASCII)
+_SPACES = re.compile(r"\s+", re.ASCII)
 
 
-def _fasttext(line: str) -> list[Any]:
+def _fasttext(line: str) -> Cells:
     """Any word with the prefix is a label, wherever it stands."""
     parts = _FASTTEXT_LABEL.split(line)
     return [" ".join(filter(None, map(str.strip, parts[::2]))), parts[1::2] or None]
 
 
-def _mallet(line: str) -> list[Any]:
-    """A name, labels and a text between tabs; without tabs, the first two words are the fields."""
-    fields = line.split("\t", 2) if "\t" in line else [*line.split(None, 2), ""][:3]
+def _mallet(line: str, spaces_in_ids: bool = False) -> Cells:
+    """An id, labels and a text. If a space follows the id, any tabs are part of the text."""
+    first, tab, _ = line.partition("\t")
+    if tab and (spaces_in_ids or " " not in first.strip()):
+        fields = line.split("\t", 2)
+    else:
+        fields = [*_SPACES.split(line.lstrip(), 2), ""][:3]
     if len(fields) < 3:
         raise ValueError("expected an id, labels and a text, with tabs between them")
-    return [fields[0], fields[2], fields[1].split() or None]
+    return [fields[0], fields[2], list(filter(None, _SPACES.split(fields[1]))) or None]
 
 
-def _annif(line: str) -> list[Any]:
+def _annif(line: str) -> Cells:
     text, _, subjects = line.partition("\t")
     uris = subjects.split()
     if not all(URI.fullmatch(uri) or (uri[0], uri[-1]) == ("<", ">") for uri in uris):
@@ -33,7 +39,7 @@ def _annif(line: str) -> list[Any]:
     return [text, [uri.strip("<>") for uri in uris] or None]
 
 
-_FORMATS: dict[str, tuple[str, list[str], Callable[[str], list[Any]]]] = {
+_FORMATS: dict[str, tuple[str, list[str], Callable[[str], Cells]]] = {
     "lines": ("one text a line", ["text"], lambda line: [line]),
     "fasttext": ("fastText", ["text", "labels"], _fasttext),
     "mallet": ("MALLET", ["id", "text", "labels"], _mallet),
@@ -43,6 +49,9 @@ _FORMATS: dict[str, tuple[str, list[str], Callable[[str], list[Any]]]] = {
 
 def read_line_format(lines: Iterator[str], name: str, input_format: str) -> Table:
     description, columns, parse = _FORMATS[input_format]
+    if input_format == "mallet":
+        head, lines = peek(lines, HEAD_ROWS)
+        parse = partial(_mallet, spaces_in_ids=recognise(head) == "mallet")
 
     def rows() -> Iterator[Row]:
         for number, line in enumerate(lines, 1):
@@ -60,8 +69,8 @@ def recognise(head: Sequence[str]) -> str | None:
     if any(map(_FASTTEXT_LABEL.search, head)):
         return "fasttext"
     rows = [line.rstrip("\r\n").split("\t", 2) for line in head if line.strip()]
-    subjects = [row[1].split() for row in rows if len(row) == 2 and row[1].strip()]
-    if subjects and all(map(URI.fullmatch, subjects[0])):
+    subjects = next(filter(None, (" ".join(row[1:]).split() for row in rows)), None)
+    if subjects and all(map(URI.fullmatch, subjects)):
         return "annif"
     rows = [row for row in rows if len(row) == 3]
     if not rows or 2 * len(rows) <= sum(map(bool, map(str.strip, head))):

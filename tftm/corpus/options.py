@@ -1,12 +1,14 @@
 """How to read a data file. Each field is also a command-line flag."""
 
 import codecs
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from tftm.errors import UserError
 
 FORMATS = ("csv", "tsv", "xlsx", "json", "jsonl", "lines", "fasttext", "mallet", "annif")
+EMPTY_MEANINGS = ("unlabelled", "none")
 
 
 def _option(description: str) -> Any:
@@ -39,8 +41,15 @@ class ReadOptions:
         "The label that means that no label applies. A blank means not labelled yet."
     )
     vocabulary: str | None = _option("An Annif subject list (TSV or CSV) that gives URIs names.")
+    empty_labels: str | None = _option(
+        "What an empty list of labels, [], means: unlabelled, or none (no label applies)."
+    )
 
     def __post_init__(self) -> None:
+        if self.empty_labels and self.empty_labels not in EMPTY_MEANINGS:
+            raise UserError(
+                f"--empty_labels={self.empty_labels} is unknown; use {' or '.join(EMPTY_MEANINGS)}"
+            )
         if self.input_format and self.input_format not in FORMATS:
             raise UserError(
                 f"--input_format={self.input_format} is unknown; use one of {', '.join(FORMATS)}"
@@ -52,3 +61,19 @@ class ReadOptions:
             raise UserError(
                 f"--encoding={self.encoding} is unknown; examples are utf-8, cp1251 and shift_jis"
             ) from None
+
+
+@dataclass(frozen=True)
+class Schema:
+    """How a file was read. A model keeps its training file's, and later files are read alike.
+
+    Unlike an option, each part applies only where it fits the file.
+    """
+
+    text_columns: Sequence[str] = ()
+    label_columns: Sequence[str] = ()
+    id_columns: Sequence[str] = ()
+    group_columns: Sequence[str] = ()
+    separators: Sequence[str] = ()
+    none_label: str | None = None
+    with_title: bool = True  # False if the file had a column of titles that was left out.

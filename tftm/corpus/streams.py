@@ -3,26 +3,20 @@
 import codecs
 import gzip
 import io
-import logging
-import re
 import sys
 import zlib
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import nullcontext
 from itertools import chain, islice
 
 from charset_normalizer import from_bytes
 
 from tftm.corpus import limits
-from tftm.errors import UserError
-
-logger = logging.getLogger("tftm")
+from tftm.errors import UserError, logger
 
 BLOCK_BYTES = 1 << 18
 _BLOCKS_TO_JUDGE = 64
-_ENCODINGS = ("utf_8", "utf_16", "cp1252")  # The likeliest first.
-# What UTF-8's accents and punctuation look like; Windows-1252 text does not hold these pairs.
-_UTF8_PAIRS = re.compile(rb"[\xc2\xc3][\x80-\xbf]|\xe2\x80[\x80-\xbf]")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # The likeliest first.
 
 
 def read_blocks(path: str) -> Generator[bytes, None, None]:
@@ -36,6 +30,15 @@ def read_blocks(path: str) -> Generator[bytes, None, None]:
         raise UserError(f"{path} is a damaged or incomplete gzip file ({error})") from None
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror or error}") from None
+
+
+def read_whole(blocks: Iterator[bytes], name: str) -> bytes:
+    """For the formats that cannot be read in one pass."""
+    content = io.BytesIO()
+    for block in blocks:
+        content.write(block)
+        limits.check_unpacked(content.tell(), name)
+    return content.getvalue()
 
 
 class _Packed:
@@ -65,19 +68,13 @@ def _unpack(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
             yield block
 
 
-def _decode(
-    blocks: Iterator[bytes], name: str, encoding: str | None, notify: Callable[[str], None]
-) -> Iterator[str]:
+def _decode(blocks: Iterator[bytes], name: str, encoding: str | None) -> Iterator[str]:
     head = b"".join(islice(blocks, _BLOCKS_TO_JUDGE))
     codec = encoding or _encoding_of(head)
     if not encoding and codec == "cp1252":
-        if _UTF8_PAIRS.search(head):
-            raise UserError(
-                f"{name} seems to mix UTF-8 with Windows-1252; save it again as UTF-8, "
-                "or read it all one way with --encoding=cp1252"
-            )
-        example = next(line for line in head.splitlines() if not line.isascii()).decode(codec)
-        notify(f"Read {name} as Windows-1252. If {example[:80]!r} looks wrong, use --encoding")
+        line = next((line for line in head.splitlines() if not line.isascii()), b"")
+        example = line[:80].decode(codec, "replace")
+        logger.warning("Read %s as Windows-1252. If %r looks wrong, use --encoding", name, example)
     decoder = codecs.getincrementaldecoder(codec)()
     for block in chain([head], blocks, [b""]):
         try:
@@ -91,20 +88,16 @@ def _encoding_of(head: bytes) -> str:
     if len(head) == _BLOCKS_TO_JUDGE * BLOCK_BYTES:  # End on a whole character.
         head = head[: 2 * len(head[::2].rstrip(bytes(range(128, 256)))) - 2]
     # At the library's own threshold, ordinary text with web addresses in it is refused.
-    matches = from_bytes(head, cp_isolation=list(_ENCODINGS), threshold=0.8)
-    fitting = {codec for match in matches for codec in match.could_be_from_charset}
-    return next((codec for codec in _ENCODINGS if codec in fitting), _ENCODINGS[0])
+    matches = from_bytes(head, cp_isolation=_ENCODINGS, threshold=0.8, preemptive_behaviour=False)
+    fitting = [codec for match in matches for codec in match.could_be_from_charset]
+    return min(fitting, key=_ENCODINGS.index, default="utf_8")
 
 
 def read_lines(
-    blocks: Iterator[bytes],
-    name: str,
-    encoding: str | None = None,
-    longest: int | None = None,
-    notify: Callable[[str], None] = logger.warning,
+    blocks: Iterator[bytes], name: str, encoding: str | None = None, longest: int | None = None
 ) -> Iterator[str]:
     """Lines with their ends as written. Only CR and LF end a line."""
-    texts = _decode(blocks, name, encoding, notify)
+    texts = _decode(blocks, name, encoding)
     return chain.from_iterable(_split(texts, name, longest or limits.RECORD_CHARACTERS))
 
 
@@ -113,8 +106,7 @@ def _split(texts: Iterable[str], name: str, longest: int) -> Iterator[list[str]]
     unfinished: list[str] = []
     try:
         for text in texts:
-            if count == size == 0:
-                text = text.lstrip("\ufeff")
+            text = text.replace("\ufeff", "")  # Joined files each bring a byte-order mark.
             lines = io.StringIO(text, newline="").readlines()
             if not lines:
                 continue

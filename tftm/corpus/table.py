@@ -2,15 +2,19 @@
 
 import datetime
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any, TypeVar
 
-Row = tuple[int, Sequence[Any]]  # Its place in the file and its cells; a blank row has none.
+Cells = Sequence[Any]
+Row = tuple[int, Cells]  # Its place in the file and its cells; a blank row has none.
 Item = TypeVar("Item")
 
 HEAD_ROWS = 1000
+# What databases, pandas and spreadsheets (#N/A, #DIV/0!, #WERT!) write in place of a value.
+_MISSING = re.compile(r"null|NULL|nan|NaN|<NA>|\\N|#N/?[AVD]|#[A-Z/0]+[!?]")
 
 
 @dataclass
@@ -22,7 +26,8 @@ class Table:
     rows: Iterator[Row]
     unit: str = "line"
     delimiter: str = ","
-    title_rows: Sequence[Sequence[Any]] = ()
+    title_rows: Sequence[Cells] = ()
+    subheaders: Sequence[Cells] = ()  # Further rows of the header.
     has_header: bool = True  # False where the format, not the file, names the columns.
     # JSON records may bring new keys at any point; finding them all takes a pass of its own.
     scan_columns: Callable[[], Iterable[str]] = field(default=list)
@@ -34,7 +39,7 @@ def peek(items: Iterator[Item], count: int | None) -> tuple[list[Item], Iterator
     return head, chain(head, items)
 
 
-def cell_text(cell: Any) -> str:
+def cell_text(cell: object) -> str:
     """A cell as a person would type it: 12 for 12.0, and nothing for null or NaN."""
     if isinstance(cell, str):
         return cell
@@ -45,11 +50,15 @@ def cell_text(cell: Any) -> str:
     if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
         return cell.date().isoformat()
     if isinstance(cell, list | dict):
-        return json.dumps(cell, ensure_ascii=False)
+        return json.dumps(cell, ensure_ascii=False, default=str)
     return str(cell)
 
 
-def is_blank(cells: Iterable[Any]) -> bool:
+def is_missing(text: str) -> bool:
+    return not text or bool(_MISSING.fullmatch(text))
+
+
+def is_blank(cells: Iterable[object]) -> bool:
     return not any(cell_text(cell).strip() for cell in cells)
 
 

@@ -1,45 +1,68 @@
 """Excel and OpenDocument workbooks."""
 
+from __future__ import annotations
+
 import io
 import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING
+from xml.etree.ElementTree import ParseError
 
-from tftm.corpus import limits
-from tftm.corpus.columns import find_header
-from tftm.corpus.options import ReadOptions
-from tftm.corpus.table import Row, Table, cell_text, is_blank, listed, without_final_blanks
+from tftm.corpus import limits, opendocument
+from tftm.corpus.header import find_header
+from tftm.corpus.names import Roles
+from tftm.corpus.opendocument import Place
+from tftm.corpus.table import Cells, Row, Table, cell_text, is_blank, listed, without_final_blanks
 from tftm.errors import UserError
 
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet, CalamineWorkbook
+
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+# calamine only says that it knows no such format. These are an encrypted .xlsx file's stream, and
+# the FilePass record that follows an encrypted .xls file's first.
+_ENCRYPTED = re.compile(
+    "EncryptedPackage".encode("utf-16-le") + rb"|\x09\x08\x10\x00.{16}(\x86\0\0\0)?\x2f\0", re.S
+)
+_DAMAGE = (zipfile.BadZipFile, zlib.error, ParseError, EOFError, KeyError, RuntimeError, ValueError)
 
 
-def read_workbook(blocks: Iterator[bytes], name: str, options: ReadOptions) -> Table:
-    from python_calamine import CalamineError, CalamineWorkbook, PasswordError
+def read_workbook(content: bytes, name: str, sheet_option: str | None, roles: Roles) -> Table:
+    from python_calamine import CalamineError, CalamineWorkbook
 
-    content = io.BytesIO()
-    for block in blocks:
-        content.write(block)
-        _check_size(content.tell(), name)
+    locked = UserError(f"{name} has a password; save a copy without one")
     try:
-        if zipfile.is_zipfile(content):
-            _check_archive(zipfile.ZipFile(content), name)
-        content.seek(0)
-        sheet = _choose_sheet(CalamineWorkbook.from_filelike(content), name, options)
-    except PasswordError:
-        raise UserError(f"{name} has a password; save a copy without one") from None
-    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
-        raise UserError(f"{name} is damaged or is not a workbook ({error})") from None
+        archive = zipfile.ZipFile(io.BytesIO(content)) if content.startswith(b"PK") else None
+        if archive:
+            _check_archive(archive, name)
+            if opendocument.is_encrypted(archive):
+                raise locked
+        ods = archive if archive and "content.xml" in archive.namelist() else None
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        sheet = _choose_sheet(workbook, name, sheet_option, roles, load_merged_cells=not ods)
+        head = _head(sheet)
+        if ods:
+            merged, errors = opendocument.merges_and_errors(ods, sheet.name)
+        else:
+            merged = {top_left: bottom for top_left, (bottom, _) in sheet.merged_cell_ranges}
+            errors = {}
+    except UserError:
+        raise
+    except (CalamineError, *_DAMAGE) as error:
+        damaged = UserError(f"{name} is damaged or is not a workbook ({str(error)[:200]!r})")
+        raise (locked if _ENCRYPTED.search(content) else damaged) from None
 
-    head = _head(sheet)
     if not head:
         raise UserError(f"the sheet {sheet.name!r} of {name} is empty")
-    index, _ = find_header(head, options)
-    body = _rows_below(sheet, index)
-    rows: Iterator[Row] = ((number, () if is_blank(cells) else cells) for number, cells in body)
+    index, _ = find_header(head, roles)
+    repeated = head[index] if len(head[index]) > 1 else None  # Pasted tables repeat the header.
+    rows: Iterator[Row] = (
+        (number, () if is_blank(cells) or cells == repeated else cells)
+        for number, cells in _rows_below(sheet, index, merged, errors)
+    )
     return Table(
         f"sheet {sheet.name!r}",
         [cell_text(cell) for cell in head[index]],
@@ -49,64 +72,68 @@ def read_workbook(blocks: Iterator[bytes], name: str, options: ReadOptions) -> T
     )
 
 
-def _rows_below(sheet: Any, header_index: int) -> Iterator[Row]:
-    """A cell that is merged down several rows belongs to each of them."""
-    merged = {top_left: bottom for top_left, (bottom, _) in sheet.merged_cell_ranges or ()}
-    spanning: dict[int, tuple[int, Any]] = {}
-    for row, cells in islice(enumerate(sheet.iter_rows()), header_index + 1, None):
-        for at in range(len(cells)) if merged else ():
-            if bottom := merged.get((row, at + sheet.start[1])):
+def _rows_below(
+    sheet: CalamineSheet, header_index: int, merged: dict[Place, int], errors: dict[Place, str]
+) -> Iterator[Row]:
+    """A cell that is merged down several rows belongs to each. An error is text, as in CSV."""
+    from python_calamine import CellError
+
+    margin = sheet.start[1] if sheet.start else 0
+    spanning: dict[int, tuple[int, object]] = {}
+    rows: Iterator[Cells] = sheet.iter_rows(preserve_errors=True)
+    for row, values in islice(enumerate(rows), header_index + 1, None):
+        if not (merged or errors) and values.count("") == len(values):
+            yield row + 1, ()  # Quickly, as a stray cell makes very many of these.
+            continue
+        cells: list[object] = [each.value if type(each) is CellError else each for each in values]
+        for at in range(len(cells)) if merged or errors else ():
+            cells[at] = errors.get((row, at + margin), cells[at])
+            if bottom := merged.get((row, at + margin)):
                 spanning[at] = bottom, cells[at]
             elif at in spanning and row <= spanning[at][0]:
                 cells[at] = spanning[at][1]
         yield row + 1, cells
 
 
-def _head(sheet: Any) -> list[list[Any]]:
+def _head(sheet: CalamineSheet) -> list[Cells]:
+    if sheet.width > limits.SHEET_COLUMNS:
+        raise ValueError(f"a sheet has {sheet.width:,} columns")
     return list(islice(sheet.iter_rows(), 100)) if sheet.height else []
 
 
-def _choose_sheet(workbook: Any, name: str, options: ReadOptions) -> Any:
+def _choose_sheet(
+    workbook: CalamineWorkbook, name: str, option: str | None, roles: Roles, load_merged_cells: bool
+) -> CalamineSheet:
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
     names = workbook.sheet_names
-    if options.sheet:
+    if option:
         by_key = {str(number): sheet for number, sheet in enumerate(names, 1)}
         by_key |= {sheet.strip().casefold(): sheet for sheet in names}
-        if chosen := by_key.get(options.sheet.strip().casefold()):
-            return workbook.get_sheet_by_name(chosen, load_merged_cells=True)
-        raise UserError(f"{name} has no sheet {options.sheet!r}; --sheet can be {listed(names)}")
+        if chosen := by_key.get(option.strip().casefold()):
+            return workbook.get_sheet_by_name(chosen, load_merged_cells=load_merged_cells)
+        raise UserError(f"{name} has no sheet {option!r}; --sheet can be {listed(names)}")
 
     sheets = [
-        workbook.get_sheet_by_name(sheet.name, load_merged_cells=True)
+        workbook.get_sheet_by_name(sheet.name, load_merged_cells=load_merged_cells)
         for sheet in workbook.sheets_metadata
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     ]
     # A sheet of notes may be headed "Notes"; a sheet of data names more, or is wider.
-    ranked = [
-        (roles := find_header(_head(sheet), options)[1], bool(roles) and sheet.width > 1, sheet)
-        for sheet in sheets
-        if sheet.height
-    ]
+    counts = ((find_header(_head(sheet), roles)[1], sheet) for sheet in sheets if sheet.height)
+    ranked = [((min(named, 2), named > 0 and sheet.width > 1), sheet) for named, sheet in counts]
     if not ranked:
         raise UserError(f"{name} is empty")
-    best = max((min(roles, 2), wide) for roles, wide, _ in ranked)
-    likely = [sheet for roles, wide, sheet in ranked if (min(roles, 2), wide) == best]
+    best = max(rank for rank, _ in ranked)
+    likely = [sheet for rank, sheet in ranked if rank == best]
     if len(likely) > 1:
         raise UserError(f"{name} has several sheets: {listed(names)}; choose one with --sheet")
     return likely[0]
 
 
-def _check_size(size: int, name: str) -> None:
-    if size > limits.WORKBOOK_BYTES:
-        raise UserError(
-            f"{name} unpacks to over the limit of {limits.WORKBOOK_BYTES:,} bytes; save it as CSV"
-        )
-
-
 def _check_archive(archive: zipfile.ZipFile, name: str) -> None:
     """A sheet takes memory for its whole rectangle, so one far-off cell can exhaust it."""
-    _check_size(sum(member.file_size for member in archive.infolist()), name)
+    limits.check_unpacked(sum(member.file_size for member in archive.infolist()), name)
     for member in archive.namelist():
         if not re.fullmatch(r"xl/worksheets/[^/]+\.xml", member):
             continue

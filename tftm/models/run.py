@@ -1,46 +1,103 @@
-"""One call of `fit`: its seed, team, checkpoints and TensorBoard runs, and the chains it starts."""
+"""One call of `fit`: its seed, texts, team, checkpoints and TensorBoard runs."""
 
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from itertools import count
 from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from zlib import crc32
 
 import numpy as np
+from scipy import sparse
 
-from tftm.checkpoints import CheckpointFolder, Checkpoints, digest, remove_checkpoints
-from tftm.sampling.chain import Chain, Estimate
+from tftm.core.copies import Fingerprints
+from tftm.core.label_space import LabelSpace
+from tftm.core.privacy import Support
+from tftm.core.schedule import Schedule
+from tftm.core.settings import PUBLIC_TERM_DOCUMENTS, ModelSettings
+from tftm.errors import UserError
+from tftm.models.kinds import kind_of
+from tftm.runtime.checkpoints import CheckpointFolder, Checkpoints, digest, remove_checkpoints
+from tftm.runtime.memory import release_freed_memory
+from tftm.runtime.team import ALONE, Team
+from tftm.sampling.chain import Chain, Estimate, Record
 from tftm.sampling.layout import Layout
-from tftm.sampling.schedule import Schedule
 from tftm.sampling.watcher import Watcher
-from tftm.settings import ModelSettings
-from tftm.team import Team
+from tftm.scoring.model import FittedModel, TrainingRecord
+from tftm.scoring.scorer import OutOfFold, State
+from tftm.scoring.topics import Topics
+from tftm.text.inputs import Texts, as_texts, n_texts
+from tftm.text.terms import fit_lexicon
 
 
-def fixed_seed(random_state: Any) -> int:
-    if isinstance(random_state, Integral):
-        return int(random_state)
-    return secrets.randbits(31) if random_state is None else int(random_state.randint(2**31))
+class Extras(NamedTuple):
+    """The arguments of `fit` that every model takes, beside its texts."""
+
+    held_out: Any = None
+    terms: Sequence[str] | None = None
+    team: Team = ALONE
+    unlabelled: Texts | None = None  # for the ranker's folds to answer, when counting
+
+
+class Fit(NamedTuple):
+    """A model, and what its file leaves out."""
+
+    model: FittedModel
+    out_of_fold: OutOfFold | None = None
+    sweep_seconds: float = 0.0
 
 
 class Run:
     """Each stage has a name, which sets its random stream, its checkpoints and its curves."""
 
-    def __init__(self, settings: ModelSettings, seed: int, team: Team, *identity: Any) -> None:
-        self.settings, self.seed, self.team = settings, seed, team
-        self.checkpoints = None
+    def __init__(
+        self,
+        settings: ModelSettings,
+        texts: Texts,
+        extras: Extras,
+        truth: sparse.csr_array | None = None,
+        *identity: Any,
+    ) -> None:
+        """`identity` is whatever else sets this fit apart from others, for its checkpoints."""
+        self.settings, self.team = settings, extras.team
+        if min(self.team.gather(n_texts(texts))) < 2:
+            raise UserError(f"training needs at least 2 texts, but there are {n_texts(texts)}")
+        self.seed = self.team.gather(_fixed_seed(settings.random_state))[0]
+        self._plain_settings = settings.plain() | {"random_state": self.seed}
+        keep_keys = self._plain_settings.get("scorer") == "ranker"
+        self.lexicon, self.documents = fit_lexicon(
+            texts, settings, self.team, extras.terms, keep_keys
+        )
+        if isinstance(texts, list):
+            texts.clear()  # the list is ours, and may be all that still holds the strings
+        release_freed_memory(len(self.documents.terms))
+        self.support = self._pooled_support(
+            sparse.csr_array((len(self.documents), 0)) if truth is None else truth
+        )
+        held_out = extras.held_out
+        self.held_out = None if held_out is None else self.lexicon.encode(as_texts(held_out))
+
+        self._checkpoints, self.logdir = None, None
         if settings.checkpoint_dir is not None:
-            self.checkpoints = CheckpointFolder(
-                settings.checkpoint_dir, digest(*identity), settings.checkpoint_seconds, team
+            data = (
+                self.documents.terms,
+                self.documents.offsets,
+                self.lexicon.terms,
+                truth,
+                identity,
             )
-        self.logdir = None
+            self._checkpoints = CheckpointFolder(
+                settings.checkpoint_dir,
+                digest(self._plain_settings, data),
+                settings.checkpoint_seconds,
+                self.team,
+            )
         if settings.logdir is not None:
             # TensorBoard would draw two fits in one folder as one tangled curve.
-            folder, number = Path(settings.logdir), 1
-            while (folder / f"fit-{number}").exists():
-                number += 1
-            self.logdir = folder / f"fit-{number}"
+            folders = (Path(settings.logdir, f"fit-{number}") for number in count(1))
+            self.logdir = next(folder for folder in folders if not folder.exists())
 
     def chain(
         self,
@@ -48,14 +105,11 @@ class Run:
         layout: Layout,
         schedule: Schedule,
         watcher: Watcher | None = None,
-        **options: Any,
+        **options: bool,
     ) -> Estimate:
         watcher = watcher or Watcher(name, self.settings.progress)
         seed = [self.seed, crc32(name.encode())]
-        checkpoints = self._stage(name)
-        return Chain(
-            layout, schedule, seed, watcher=watcher, checkpoints=checkpoints, **options
-        ).run()
+        return Chain(layout, schedule, seed, watcher, self._stage(name), **options).run()
 
     def watcher(self, name: str, **options: Any) -> Watcher:
         chief = self.team.index == 0
@@ -67,14 +121,52 @@ class Run:
         stage = self._stage(name)
         return stage.remember(compute) if stage else compute()
 
-    def held_out_rows(self, n_documents: int) -> np.ndarray:
-        """A mask of a tenth of the documents, at most 500."""
-        order = np.random.default_rng([self.seed, 1]).permutation(n_documents)
-        return order < min(max(n_documents // 10, 1), 500)
+    def finish(
+        self,
+        labels: LabelSpace,
+        topics: Topics,
+        chain: Record,
+        scorer: str,
+        state: State,
+        **more: Any,
+    ) -> FittedModel:
+        """`more` goes into the model's `TrainingRecord`."""
+        own = Fingerprints.of(self.documents, self.lexicon.document_counts)
+        fingerprints = Fingerprints(
+            *(np.unique(np.concatenate(self.team.gather(part))) for part in own)
+        )
+        size = sum(self.team.gather(len(self.documents)))
+        record = TrainingRecord(
+            size, fingerprints, self.support, chain.curve, chain.sweep, chain.log_likelihood, **more
+        )
+        if self._checkpoints:
+            remove_checkpoints(self._checkpoints.folder, self._checkpoints.prefix)
+        kind = kind_of(self.settings).estimator
+        return FittedModel(
+            kind, self._plain_settings, self.lexicon, labels, topics, scorer, state, record
+        )
 
-    def finish(self) -> None:
-        if self.checkpoints:
-            remove_checkpoints(self.checkpoints.folder, self.checkpoints.prefix)
+    def public(self, labels: LabelSpace) -> Callable[[sparse.csr_array], np.ndarray]:
+        return partial(
+            self.support.public, label_of_topic=labels.label_of_topic, least=PUBLIC_TERM_DOCUMENTS
+        )
+
+    def _pooled_support(self, truth: sparse.csr_array) -> Support:
+        """The most that any one worker has: another's texts may be copies of its own."""
+        by_term, by_label = Support.of(self.documents, self.lexicon.terms, truth)
+        stored = (
+            self.team.gather(part) for part in (by_label.data, by_label.indices, by_label.indptr)
+        )
+        tables = (sparse.csr_array(own, by_label.shape) for own in zip(*stored, strict=True))
+        return Support(
+            np.max(self.team.gather(by_term), 0), reduce(sparse.csr_array.maximum, tables)
+        )
 
     def _stage(self, name: str) -> Checkpoints | None:
-        return self.checkpoints.stage(name) if self.checkpoints else None
+        return self._checkpoints.stage(name) if self._checkpoints else None
+
+
+def _fixed_seed(random_state: Any) -> int:
+    if isinstance(random_state, Integral):
+        return int(random_state)
+    return secrets.randbits(31) if random_state is None else int(random_state.randint(2**31))

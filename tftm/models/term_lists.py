@@ -1,9 +1,24 @@
-"""CFS-LDA's feature selection: each topic's anchor, and the terms that correlate with it."""
+"""CFS-LDA's feature selection: each topic's anchor and list, and the terms' assignment."""
+
+from typing import NamedTuple, cast
 
 import numpy as np
 from scipy import sparse
 
-from tftm.text.documents import UNKNOWN
+from tftm.core.documents import UNKNOWN
+from tftm.errors import UserError
+from tftm.scoring.context import NO_TOPIC, ContextScorer
+from tftm.scoring.explanations import spelled
+from tftm.scoring.graphs import eagerly, in_batches
+from tftm.scoring.model import FittedModel
+from tftm.text.inputs import Texts
+
+
+class AssignedTerm(NamedTuple):
+    word: str  # as the text spells it
+    topic: str | None  # None if no topic lists the term
+    score: float  # Φ of the term and its two neighbours under that topic
+    span: tuple[int, int]  # [start, stop) characters, or for a token list, tokens
 
 
 def find_anchors(topic_term_counts: sparse.csr_array) -> np.ndarray:
@@ -31,3 +46,20 @@ def anchor_correlations(counts: sparse.csr_array, anchors: np.ndarray) -> sparse
     kept = (pearson > 0) & (anchor != UNKNOWN)
     entries = (pearson[kept].astype(np.float32), (topic[kept], term[kept]))
     return sparse.csr_array(entries, shape=(len(anchors), n_terms))
+
+
+def assign_terms(model: FittedModel, texts: Texts) -> list[list[AssignedTerm]]:
+    if not isinstance(texts, list):
+        raise UserError("assigning terms needs their order; give strings or token lists")
+    words, spans = model.lexicon.locate(texts)
+    topical = (words.terms != UNKNOWN) & (words.terms < model.lexicon.n_topical)
+    documents, assign = words.keeping(topical), eagerly(cast(ContextScorer, model.scorer).assign)
+    topics, scores = in_batches(assign, documents, 1, 6 * len(model.labels))
+    assigned: list[list[AssignedTerm]] = [[] for _ in texts]
+    columns = (column.tolist() for column in (documents.rows, topics, scores, spans[topical]))
+    for row, topic, score, (start, stop) in zip(*columns, strict=True):
+        name = None if topic == NO_TOPIC else model.labels.names[topic]
+        assigned[row].append(
+            AssignedTerm(spelled(texts[row], start, stop), name, score, (start, stop))
+        )
+    return assigned

@@ -3,7 +3,6 @@
 import csv
 import datetime
 import math
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -47,49 +46,55 @@ def xlsx_rows(path: Path, header_row: int, widths: Sequence[int]) -> Iterator[Wr
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
-    with tempfile.TemporaryDirectory() as spool:
-        workbook = Workbook(path, {"constant_memory": True, "tmpdir": spool, "use_zip64": True})
-        sheet = workbook.add_worksheet("Suggestions")
-        sheet.freeze_panes(header_row + 1, 0)
-        for column, width in enumerate(widths):
-            sheet.set_column(column, column, width)
-        bold = workbook.add_format({"bold": True})
-        times = {
-            kind: workbook.add_format({"num_format": form}) for kind, form in _TIME_FORMATS.items()
-        }
-        rows = count()
+    # The rows wait beside `path`, where `replacing` keeps them private and removes them.
+    options = {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True}
+    workbook = Workbook(path, options | {"remove_timezone": True})
+    sheet = workbook.add_worksheet("Suggestions")
+    sheet.freeze_panes(header_row + 1, 0)
+    for column, width in enumerate(widths):
+        sheet.set_column(column, column, width)
+    bold = workbook.add_format({"bold": True})
+    times = {
+        kind: workbook.add_format({"num_format": form}) for kind, form in _TIME_FORMATS.items()
+    }
+    rows = count()
 
-        def write(cells: Sequence[Any]) -> None:
-            row = next(rows)
-            if row >= EXCEL_ROWS or len(cells) > EXCEL_COLUMNS:
+    def write(cells: Sequence[Any]) -> None:
+        row = next(rows)
+        if row >= EXCEL_ROWS or len(cells) > EXCEL_COLUMNS:
+            raise UserError(
+                f"Excel holds {EXCEL_ROWS:,} rows and {EXCEL_COLUMNS:,} columns at most; "
+                "write a .csv file instead"
+            )
+        for column, cell in enumerate(cells):
+            if type(cell) in times:
+                sheet.write_datetime(row, column, cell, times[type(cell)])
+            elif _is_exact_in_excel(cell):
+                sheet.write(row, column, cell)
+            elif _excel_length(text := cell_text(cell)) > EXCEL_CHARACTERS:
                 raise UserError(
-                    f"Excel holds {EXCEL_ROWS:,} rows and {EXCEL_COLUMNS:,} columns at most; "
-                    "write a .csv file instead"
+                    f"row {row + 1} has a cell longer than Excel's {EXCEL_CHARACTERS:,} "
+                    "characters; write a .csv file instead"
                 )
-            for column, cell in enumerate(cells):
-                if type(cell) in times:
-                    sheet.write_datetime(row, column, cell, times[type(cell)])
-                elif _is_exact_in_excel(cell):
-                    sheet.write(row, column, cell)
-                elif len(text := cell_text(cell)) > EXCEL_CHARACTERS:
-                    raise UserError(
-                        f"row {row + 1} has a cell longer than Excel's {EXCEL_CHARACTERS:,} "
-                        "characters; write a .csv file instead"
-                    )
-                elif text.startswith("<r>") and text.endswith("</r>"):
-                    # XlsxWriter would take this for markup of its own, unless it comes in pieces.
-                    sheet.write_rich_string(row, column, text[0], text[1], text[2:])
-                elif text:
-                    sheet.write_string(row, column, text, bold if row == header_row else None)
+            elif text.startswith("<r>") and text.endswith("</r>"):
+                # XlsxWriter would take this for markup of its own, unless it comes in pieces.
+                sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+            elif text:
+                sheet.write_string(row, column, text, bold if row == header_row else None)
 
-        try:
-            yield write
-            workbook.close()
-        except FileCreateError as error:
-            raise error.args[0] from None  # The OSError, such as a full disk.
-        finally:
-            with suppress(OSError):
-                sheet.row_data_fh.close()
+    try:
+        yield write
+        workbook.close()
+    except FileCreateError as error:
+        raise error.args[0] from None  # The OSError, such as a full disk.
+    finally:
+        with suppress(OSError):
+            sheet.row_data_fh.close()
+
+
+def _excel_length(text: str) -> int:
+    """Excel counts in UTF-16, where an emoji is two characters."""
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
 def _is_exact_in_excel(cell: Any) -> bool:

@@ -1,23 +1,19 @@
-"""The input's rows again, with suggested labels in new columns after them."""
+"""The input's rows again, with suggested and final labels in new columns after them."""
 
-import logging
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 from tftm.corpus import Record, Source
-from tftm.corpus.columns import SUGGESTION_COLUMNS
-from tftm.corpus.labels import spelling_key
+from tftm.corpus.corrections import BY_MODEL, BY_PEOPLE, check_cell
+from tftm.corpus.label_cells import join_labels
+from tftm.corpus.names import FINAL_COLUMNS, SUGGESTION_COLUMNS, plain
 from tftm.corpus.table import listed
-from tftm.errors import UserError
-from tftm.files import PathLike
-from tftm.output.destination import replacing_output
+from tftm.errors import UserError, logger
 from tftm.output.sheets import WriteRow, csv_rows, printed_rows, xlsx_rows
-
-logger = logging.getLogger("tftm")
+from tftm.runtime.files import PathLike, replacing_output
 
 SUFFIXES = (".csv", ".tsv", ".xlsx")
 
@@ -33,10 +29,13 @@ class SuggestionWriter:
         self._numbered = not (source.id_columns or source.table.has_header)
         columns = source.table.columns
         self.width = len(columns)
-        self._added = _unused_names(columns)[: 4 if evidence else 3]
+        self._suggestion_count = 4 if evidence else 3
+        added = _unused_names(columns, SUGGESTION_COLUMNS[: self._suggestion_count] + FINAL_COLUMNS)
         for cells in source.table.title_rows if keep_layout else ():
             write_row(cells)
-        write_row(["id"] * self._numbered + columns + self._added)
+        write_row(["id"] * self._numbered + columns + added)
+        for cells in source.table.subheaders if keep_layout else ():
+            write_row([*cells, *[None] * len(added)])
 
     def write(
         self,
@@ -49,32 +48,32 @@ class SuggestionWriter:
         """`scores` are those of `labels`; `note` says why there are none."""
         for _ in range(record.blank_rows_above if self._keep_layout else 0):
             self._write_row(())
-        cells: list[Any] = [*record.cells[: self.width], *[None] * (self.width - len(record.cells))]
+        cells = [*record.cells[: self.width], *[None] * (self.width - len(record.cells))]
         for at in self._label_columns:
-            if isinstance(cells[at], list) and _can_join(cells[at]):
-                cells[at] = "; ".join(cells[at])
-        added = [
-            "; ".join(map(str, labels)),
-            "; ".join(f"{score:.3f}" for score in scores),
-            note,
-            evidence,
-        ]
-        self._write_row([record.id] * self._numbered + cells + added[: len(self._added)])
+            if isinstance(cell := cells[at], list) and _can_join(cell):
+                cells[at] = "; ".join(cell)
+        names = list(map(str, labels))
+        suggested = join_labels(names) if names else ""
+        suggestion = [suggested, "; ".join(f"{score:.3f}" for score in scores), note, evidence]
+        cells += suggestion[: self._suggestion_count]
+        if record.labels is None:
+            final, by = suggested, BY_MODEL
+        else:
+            final, by = join_labels(record.labels), BY_PEOPLE
+        self._write_row([record.id] * self._numbered + cells + [final, by, check_cell(final, by)])
 
 
-def _can_join(labels: Sequence[Any]) -> bool:
+def _can_join(labels: Sequence[object]) -> bool:
     """Whether a list reads the same with semicolons. If not, it is written as JSON."""
     return bool(labels) and all(
         isinstance(label, str) and not set(label) & set(";|,\n") for label in labels
     )
 
 
-def _unused_names(columns: Iterable[str]) -> list[str]:
-    taken = set(map(spelling_key, columns))
-    series = (
-        [f"{name}_{run}" if run > 1 else name for name in SUGGESTION_COLUMNS] for run in count(1)
-    )
-    return next(names for names in series if taken.isdisjoint(names))
+def _unused_names(columns: Iterable[str], names: Sequence[str]) -> list[str]:
+    taken = set(map(plain, columns))
+    series = ([f"{name}_{run}" if run > 1 else name for name in names] for run in count(1))
+    return next(numbered for numbered in series if taken.isdisjoint(map(plain, numbered)))
 
 
 @contextmanager
@@ -84,6 +83,7 @@ def write_suggestions(
     *,
     evidence: bool = False,
     inputs: Iterable[PathLike] = (),
+    overwrite: bool = False,
 ) -> Iterator[SuggestionWriter]:
     """Write to a .csv, .tsv or .xlsx file, or CSV to standard output if there is no path.
 
@@ -96,13 +96,13 @@ def write_suggestions(
         raise UserError(f"cannot write a table to {path}; end its name with {', '.join(SUFFIXES)}")
     with ExitStack() as stack:
         if path:
-            scratch = stack.enter_context(replacing_output(path, [source.path, *inputs]))
+            scratch = stack.enter_context(replacing_output(path, [source.path, *inputs], overwrite))
         table.columns.extend([key for key in table.scan_columns() if key not in table.columns])
         if not path:
             write_row = printed_rows(sys.stdout)
         elif suffix == ".xlsx":
             widths = [60 if at in source.text_columns else 16 for at in range(len(table.columns))]
-            widths = [8] * (not (source.id_columns or table.has_header)) + widths + [30] * 4
+            widths = [8] * (not (source.id_columns or table.has_header)) + widths + [30] * 7
             write_row = stack.enter_context(xlsx_rows(scratch, len(table.title_rows), widths))
         else:
             # Excel needs the byte-order mark, and semicolons wherever it exported them.

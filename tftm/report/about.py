@@ -3,36 +3,34 @@
 from dataclasses import fields
 from typing import Any
 
-from tftm import __version__
+from tftm.core.settings import kind_of_setting
+from tftm.core.version import __version__
+from tftm.models.kinds import kind_named
+from tftm.scoring.model import FittedModel
 
-_METHODS = {
-    "LabeledLDA": "Labeled LDA",
-    "DependencyLDA": "Dependency-LDA",
-    "CFSLDA": "CFS-LDA",
-}
 _PUBLIC_KINDS = ("int", "ints", "float", "bool", "str")
 
 
-def describe(model: Any) -> dict[str, Any]:
-    kind, vocabulary = type(model).__name__, model.vocabulary_
+def describe(model: FittedModel) -> dict[str, Any]:
+    kind, lexicon, record = kind_named(model.kind), model.lexicon, model.record
     facts = {
-        "Method": _METHODS.get(kind, kind),
-        "Scorer": model.settings_.get("scorer"),
-        "Training texts": f"{model.n_documents_:,}",
-        "Language": ", ".join(vocabulary.languages).title(),
-        "Different words": f"{vocabulary.n_topical:,}",
-        "Topics": f"{len(model.topic_names_):,}",
-        "Passes over the texts": f"{model.n_sweeps_:,}",
+        "Method": kind.title,
+        "Scorer": model.settings.get("scorer"),
+        "Training texts": f"{record.n_texts:,}",
+        "Language": ", ".join(lexicon.languages).title(),
+        "Different words": f"{lexicon.n_topical:,}",
+        "Topics": f"{model.topics.counts.n_topics:,}",
+        "Passes over the texts": f"{record.n_sweeps:,}",
         "Report made by": f"tftm {__version__}",
     }
     return {
         "facts": [pair for pair in facts.items() if pair[1]],
         "settings": [
-            [field.name, _shown(model.settings_[field.name], field.metadata["kind"])]
-            for field in fields(model)
-            if field.name in model.settings_
+            [field.name, _shown(model.settings[field.name], kind_of_setting(field))]
+            for field in fields(kind.settings)
+            if field.name in model.settings
         ],
-        "curve": [[int(sweep), round(float(value), 2)] for sweep, value in model.perplexity_curve_],
+        "curve": [[int(sweep), round(float(value), 2)] for sweep, value in record.perplexity_curve],
     }
 
 

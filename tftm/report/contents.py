@@ -3,21 +3,22 @@
 An item is what the page lists: a label, with its one or more topics, or a topic of no label.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from tftm.core.targets import read_truth
 from tftm.errors import UserError
 from tftm.models.base import TopicModel
-from tftm.models.labeled import LabeledLDA
 from tftm.report import about, label_map, measures, quotations, terms
-from tftm.text.documents import as_texts, n_texts
+from tftm.scoring.model import FittedModel
+from tftm.text.inputs import as_texts, n_texts
 
 
 def gather(
-    model: Any,
+    estimator: TopicModel,
     texts: Any,
     labels: Any,
     ids: Iterable[Any] | None,
@@ -27,12 +28,12 @@ def gather(
     examples: int,
     min_documents: int,
 ) -> dict[str, Any]:
-    if not isinstance(model, TopicModel):
-        raise UserError(f"a report needs a fitted tftm model, not {type(model).__name__}")
+    if not isinstance(estimator, TopicModel):
+        raise UserError(f"a report needs a fitted tftm model, not {type(estimator).__name__}")
     for name, value, least in ("examples", examples, 0), ("min_documents", min_documents, 1):
         if not isinstance(value, Integral) or value < least:
             raise UserError(f"{name} must be a whole number from {least} up, not {value!r}")
-    items, texts = _items(model._fitted), as_texts(texts)
+    model, texts = estimator.fitted_, as_texts(texts)
     if not (size := n_texts(texts)):
         raise UserError("there are no texts to report on")
     if examples and not isinstance(texts, list):
@@ -41,10 +42,11 @@ def gather(
         _one_each(values, size, name)
         for name, values in (("ids", ids), ("groups", groups), ("by", by))
     )
-    supervised = isinstance(model, LabeledLDA)
-    given = measures.read_given(model, labels if supervised else None, size)
+    items, supervised = _items(model), model.labels.supervised
+    labels = list(labels) if isinstance(labels, Iterator) else labels
+    given = read_truth(labels if supervised else None, size, model.labels, optional=True)
 
-    counts = measures.count_texts(model, texts, given, by, groups)
+    counts = measures.count_texts(estimator, texts, labels, by, groups)
     quality, figures, answers = measures.judge(model, texts, given, groups, bool(examples))
     for item, own in zip(items, figures, strict=False):
         item["figures"] = own
@@ -59,9 +61,9 @@ def gather(
         item["similar"] = similar
     return {
         "supervised": supervised,
-        "trained_on": int(model.n_documents_),
+        "trained_on": model.record.n_texts,
         "texts": size,
-        "labelled": sum(each is not None for each in given),
+        "labelled": len(given.rows),
         "by": str(by_name or "group"),
         "has_examples": bool(examples),
         "min_documents": int(min_documents),
@@ -83,21 +85,23 @@ def _one_each(values: Iterable[Any] | None, size: int, name: str) -> list[Any] |
     return listed
 
 
-def _items(model: Any) -> list[dict[str, Any]]:
+def _items(model: FittedModel) -> list[dict[str, Any]]:
+    labels, examples = model.labels, model.record.examples
     items: list[dict[str, Any]] = []
-    each = model.settings_.get("topics_per_label", 1)
-    if supervised := isinstance(model, LabeledLDA):
-        for number, key in enumerate(map(str, model.classes_.tolist())):
-            name, size = model.label_names_[number], int(model.label_counts_[number])
-            topics = list(range(number * each, (number + 1) * each))
-            items.append({"name": name, "topics": topics, "size": size})
-            if key != name:
-                items[-1]["key"] = key
+    if labels.supervised:
+        for number, (label, name) in enumerate(zip(labels.labels, labels.names, strict=True)):
+            own = {
+                "name": name,
+                "topics": list(labels.topics_of(number)),
+                "size": int(examples[number]),
+            }
+            items.append(own | ({"key": str(label)} if str(label) != name else {}))
+    owned = sum(len(item["topics"]) for item in items)
     items += [
-        {"name": model.topic_names_[topic], "topics": [topic], "size": 0, "background": supervised}
-        for topic in range(len(items) * each, len(model.topic_names_))
+        {"name": name, "topics": [topic], "size": 0, "background": labels.supervised}
+        for topic, name in enumerate(labels.topic_names[owned:], owned)
     ]
-    tokens = model.topic_term_counts_.sum(1, dtype=np.float64)
+    tokens = model.topics.counts.topic_total.numpy().astype(np.float64)
     shares = tokens / max(tokens.sum(), 1e-9)
     for item in items:
         item["share"] = round(float(shares[item["topics"]].sum()), 6)

@@ -10,6 +10,7 @@ from sklearn.manifold import TSNE
 from sklearn.preprocessing import normalize
 
 from tftm.report.terms import tfitf_form
+from tftm.scoring.model import FittedModel
 
 _TERMS = 100
 _MOST_PLACES, _MOST_FAMILIES = 100, 8
@@ -17,11 +18,11 @@ _SIMILAR, _CANDIDATES, _LEAST_COSINE = 6, 1000, 0.05
 _ROWS_A_BATCH = 1000
 
 
-def item_vectors(model: Any, topics: list[list[int]], min_documents: int) -> sparse.csr_array:
+def item_vectors(
+    model: FittedModel, topics: list[list[int]], min_documents: int
+) -> sparse.csr_array:
     """Unit rows [items, terms], from the heaviest terms of each item's `topics`."""
-    table = model.top_term_table(
-        _TERMS, term_weighting=tfitf_form(model), min_documents=min_documents
-    )
+    table = model.top_terms(_TERMS, tfitf_form(model), min_documents)
     item_of_topic = np.repeat(np.arange(len(topics)), list(map(len, topics)))
     topic, place = np.nonzero(table.terms >= 0)
     # The root keeps one heavy word from deciding everything.
@@ -30,7 +31,7 @@ def item_vectors(model: Any, topics: list[list[int]], min_documents: int) -> spa
     # Words that lead in many topics would make the commonest labels everyone's neighbours.
     weights *= np.log((len(table.terms) + 1) / np.bincount(term)[term])
     entries = (weights, (item_of_topic[topic], term))
-    return normalize(sparse.csr_array(entries, (len(topics), model.vocabulary_.n_topical)))
+    return normalize(sparse.csr_array(entries, (len(topics), model.lexicon.n_topical)))
 
 
 def similar(vectors: sparse.csr_array, commonest: np.ndarray) -> list[list[int]]:

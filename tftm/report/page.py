@@ -9,9 +9,10 @@ from importlib import resources
 from string import Template
 from typing import Any
 
-from tftm.files import PathLike, check_writable, replacing
+from tftm.core.settings import PUBLIC_TERM_DOCUMENTS
+from tftm.models.base import TopicModel
 from tftm.report.contents import gather
-from tftm.settings import PUBLIC_TERM_DOCUMENTS
+from tftm.runtime.files import PathLike, check_output, replacing_output
 
 _SCRIPTS = ("elements.js", "charts.js", "map.js", "overview.js", "detail.js", "page.js")
 
@@ -28,7 +29,7 @@ class Report:
 
     def __init__(
         self,
-        model: Any,
+        model: TopicModel,
         texts: Any,
         labels: Any = None,
         *,
@@ -43,8 +44,9 @@ class Report:
             gather(model, texts, labels, ids, groups, by, by_name, examples, min_documents)
         )
 
-    def save(self, path: PathLike) -> None:
-        with replacing(path) as scratch:
+    def save(self, path: PathLike, overwrite: bool = False) -> None:
+        """Without `overwrite`, the page replaces nothing but an untouched earlier one."""
+        with replacing_output(path, overwrite=overwrite) as scratch:
             scratch.write_bytes(self.html.encode())
 
     def _repr_html_(self) -> str:
@@ -55,11 +57,17 @@ class Report:
 
 
 def write_report(
-    model: Any, path: PathLike, texts: Any, labels: Any = None, **options: Any
+    model: TopicModel,
+    path: PathLike,
+    texts: Any,
+    labels: Any = None,
+    *,
+    overwrite: bool = False,
+    **options: Any,
 ) -> None:
     """Write the page to `path`, atomically. Options as for `Report`."""
-    check_writable(path)
-    Report(model, texts, labels, **options).save(path)
+    check_output(path, overwrite=overwrite)
+    Report(model, texts, labels, **options).save(path, overwrite)
 
 
 def render(contents: dict[str, Any]) -> str:

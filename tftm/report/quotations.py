@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from tftm.evaluation.assess import Answers
-from tftm.models.scorers import likely_labels
-from tftm.models.suggestions import WordEvidence, chosen_matrix
-from tftm.report.measures import Given
-from tftm.scoring.scorer import Ranked
+from tftm.core.answers import Rankings, WordEvidence
+from tftm.core.matrices import best_first
+from tftm.core.targets import Truth
+from tftm.evaluation.refits import Answers
+from tftm.scoring.model import FittedModel
 
 PASSAGE = 320  # characters
 _WORDS, _LEAST_WEIGHT = 8, 0.15  # the latter as a share of the heaviest word's
@@ -30,20 +30,22 @@ class Pick(NamedTuple):
 
 
 def quote(
-    model: Any,
+    model: FittedModel,
     texts: Any,
-    given: Given,
+    truth: Truth,
     answers: Answers | None,
     figures: list[dict[str, Any]],
     ids: list[Any] | None,
     most: int,
 ) -> dict[tuple[int, str], list[dict[str, Any]]]:
     """Up to `most` different texts for each label and kind."""
-    candidates = _judged(model, answers, figures) if answers else _unjudged(model, texts)
+    candidates = (
+        _judged(model, truth, answers.rankings, figures) if answers else _unjudged(model, texts)
+    )
     picks: list[Pick] = []
     doubted = set()
     for kind, scores, rows, chosen in candidates:
-        for label, places in _best_first(scores):
+        for label, places in _by_label(scores):
             taken = set()
             for place in places:
                 row = int(rows[place])
@@ -57,16 +59,18 @@ def quote(
                 if len(taken) == most:
                     break
 
-    names = getattr(model, "label_names_", model.topic_names_)
-    shown = dict(zip(model.classes_.tolist(), names, strict=True))
+    names = [*model.labels.names, *map(str, truth.labels[len(model.labels) :])]
+    labelled = {row: place for place, row in enumerate(truth.rows.tolist())}
     quoted = defaultdict(list)
     for pick, words in zip(picks, _evidence(model, texts, picks), strict=True):
         entry: dict[str, Any] = {
             "id": str(pick.row + 1 if ids is None else ids[pick.row]),
             "pieces": passage(texts[pick.row], [] if pick.kind == "doubtful" else words),
         }
-        if (labels := given[pick.row]) is not None:
-            entry["given"] = _first([str(shown.get(label, label)) for label in labels])
+        if pick.row in labelled:
+            entry["given"] = _first(
+                [names[own] for own in _labels_of(truth.matrix, labelled[pick.row])]
+            )
         if pick.suggested is not None:
             entry["suggested"] = _first([names[label] for label in pick.suggested])
         quoted[pick.label, pick.kind].append(entry)
@@ -127,42 +131,42 @@ def _stretch(text: str, marks: list[tuple[int, int, float]]) -> tuple[int, int]:
 _Candidates = Iterator[tuple[str, sparse.csr_array, np.ndarray, sparse.csr_array | None]]
 
 
-def _judged(model: Any, answers: Answers, figures: list[dict[str, Any]]) -> _Candidates:
-    n_labels, ranked = len(figures), answers.ranked
-    truth, chosen = answers.truth[:, :n_labels], chosen_matrix(ranked, n_labels)
-    chances = likely_labels(ranked, n_labels)
+def _judged(
+    model: FittedModel, given: Truth, ranked: Rankings, figures: list[dict[str, Any]]
+) -> _Candidates:
+    n_labels = len(figures)
+    truth, chosen = given.matrix[:, :n_labels], ranked.chosen(n_labels)
+    chances = ranked.likely(n_labels)
     # Arithmetic may sort a table in place, and these must keep the best label first.
     suggested = chosen.copy()
-    share = _TRUSTED_SHARE if model.settings_["scorer"] == "ranker" else _TRUSTED_SHARE_IF_ROUGH
+    share = _TRUSTED_SHARE if model.scorer_name == "ranker" else _TRUSTED_SHARE_IF_ROUGH
 
     def trusted(figure: str, among: str) -> np.ndarray:
         return np.array([own[figure] >= share and own[among] >= _TRUSTED_TEXTS for own in figures])
 
     sure = chances.multiply((chosen > truth).multiply(chances >= _SURE))
     extra = sparse.csr_array(sure.multiply(trusted("precision", "suggested")))
-    yield "missing", extra, answers.rows, suggested
+    yield "missing", extra, given.rows, suggested
     # Failing to see a label is not enough: the model must be sure of one that the text lacks.
     rival = extra.max(1).toarray().reshape(-1, 1)
     unlikely = (truth > chosen) > (chances >= _UNLIKELY)
     doubt = unlikely.multiply(trusted("recall", "support")).multiply(rival)
-    yield "doubtful", doubt, answers.rows, suggested
+    yield "doubtful", doubt, given.rows, suggested
     # Among texts that are equally sure, those with fewer other labels show this one best.
-    plainness = 1 / np.maximum(np.diff(answers.truth.indptr), 1)[:, None]
-    yield "typical", truth.multiply(chances) + 0.1 * truth.multiply(plainness), answers.rows, None
+    plainness = 1 / np.maximum(np.diff(given.matrix.indptr), 1)[:, None]
+    yield "typical", truth.multiply(chances) + 0.1 * truth.multiply(plainness), given.rows, None
 
 
-def _unjudged(model: Any, texts: Any) -> _Candidates:
-    ranked, n_labels = model._suggester.rank(model.encode(texts)), len(model.classes_)
-    scores = chosen_matrix(ranked, n_labels).multiply(likely_labels(ranked, n_labels))
+def _unjudged(model: FittedModel, texts: Any) -> _Candidates:
+    ranked, n_labels = model.rank(model.lexicon.encode(texts)), len(model.labels)
+    scores = ranked.chosen(n_labels).multiply(ranked.likely(n_labels))
     yield "typical", scores, np.arange(len(texts)), None
 
 
-def _best_first(scores: Any) -> Iterator[tuple[int, np.ndarray]]:
-    table = sparse.csc_array(scores)
+def _by_label(scores: Any) -> Iterator[tuple[int, np.ndarray]]:
+    table = best_first(sparse.csr_array(scores.T).sorted_indices())
     table.eliminate_zeros()
-    for label in np.flatnonzero(np.diff(table.indptr)).tolist():
-        own = slice(*table.indptr[label : label + 2])
-        yield label, table.indices[own][np.lexsort((table.indices[own], -table.data[own]))]
+    return enumerate(np.split(table.indices, table.indptr[1:-1]))
 
 
 def _labels_of(chosen: sparse.csr_array, place: int) -> list[int]:
@@ -173,18 +177,10 @@ def _first(names: list[str]) -> list[str]:
     return names if len(names) <= _NAMES else [*names[:_NAMES], "…"]
 
 
-def _evidence(model: Any, texts: Any, picks: list[Pick]) -> list[list[WordEvidence]]:
-    """The words for each pick's label, whether or not the model would choose it."""
+def _evidence(model: FittedModel, texts: Any, picks: list[Pick]) -> list[list[WordEvidence]]:
     wanted = defaultdict(list)
     for pick in picks:
         wanted[pick.row].append(pick.label)
-    if not wanted:
-        return []
-    own, widths = [texts[row] for row in wanted], np.array(list(map(len, wanted.values())))
-    labels = np.full((len(own), widths.max()), -1, np.int32)
-    labels[np.arange(widths.max()) < widths[:, None]] = np.concatenate(list(wanted.values()))
-    documents, spans = model.vocabulary_.locate(own)
-    ranked = Ranked(labels, None, None, widths, None)
-    found = model._suggester._word_evidence(own, documents, spans, ranked, _WORDS)
+    found = model.explain([texts[row] for row in wanted], list(wanted.values()), _WORDS)
     by_row = dict(zip(wanted, map(iter, found), strict=True))
     return [next(by_row[pick.row]) for pick in picks]

@@ -1,11 +1,12 @@
 """Dealing a corpus's tokens into blocks."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+
+from tftm.core.batches import split_evenly
 
 
 class Dealt(NamedTuple):
@@ -20,18 +21,10 @@ def spread(n_parts: int) -> int:
     return 64 if n_parts == 1 else 16
 
 
-def roomy(size: float, least: int = 1) -> int:
-    """Round up to one of few sizes, since XLA compiles again for each new shape."""
-    size = max(int(size), least)
-    step = 1 << max(size.bit_length() - 5, 0)
-    return -(-size // step) * step
-
-
-def split_evenly(costs: np.ndarray, n_ranges: int) -> list[slice]:
-    """Exactly `n_ranges` consecutive ranges of about equal cost."""
-    ends = np.cumsum(costs, dtype=np.float64)
-    inner = np.searchsorted(ends, np.arange(1, n_ranges) * costs.sum(dtype=np.float64) / n_ranges)
-    return [slice(*bounds) for bounds in pairwise([0, *inner.tolist(), len(costs)])]
+def padded_size(size: float, least_step: int) -> int:
+    """Round up to one of few sizes: XLA compiles again for each new shape, and never frees it."""
+    step = max(1 << max(int(size).bit_length() - 5, 0), least_step)
+    return max(-(-int(size) // step), 1) * step
 
 
 def deal(

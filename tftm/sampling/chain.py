@@ -1,6 +1,5 @@
 """The chain driver: burn-in, stopping, kept samples, checkpoints and the team's exchange."""
 
-import logging
 import time
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
@@ -8,19 +7,19 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from tftm.checkpoints import Checkpoints
-from tftm.memory import release_freed_memory
+from tftm.core.schedule import CHECK_INTERVAL, MOST_BURN_IN, Schedule, is_stable, next_reading
+from tftm.core.topic_terms import TopicTerms
+from tftm.errors import logger
+from tftm.runtime.checkpoints import Checkpoints
+from tftm.runtime.memory import release_freed_memory
+from tftm.runtime.team import ALONE, Team
 from tftm.sampling import learning
 from tftm.sampling.layout import Layout, narrowest
 from tftm.sampling.listed_layout import ListedLayout
 from tftm.sampling.open_layout import OpenLayout
-from tftm.sampling.problem import Problem, TopicTerms
-from tftm.sampling.schedule import CHECK_INTERVAL, MOST_BURN_IN, Schedule, is_stable, next_reading
+from tftm.sampling.problem import Problem
 from tftm.sampling.sweep import State, run_sweeps
 from tftm.sampling.watcher import Watcher
-from tftm.team import ALONE, Team
-
-logger = logging.getLogger("tftm")
 
 _WORK_A_CALL = 50_000_000  # about half a second, so that Ctrl-C and the bar stay prompt
 
@@ -57,12 +56,12 @@ class Chain:
         layout: Layout,
         schedule: Schedule,
         seed: list[int],
+        watcher: Watcher | None = None,
+        checkpoints: Checkpoints | None = None,
         *,
         learn_priors: bool = False,
         likelihoods: bool = False,
         readings: bool = True,
-        watcher: Watcher | None = None,
-        checkpoints: Checkpoints | None = None,
     ) -> None:
         self.layout, self.schedule = layout, schedule
         self._learn_priors, self._likelihoods, self._readings = learn_priors, likelihoods, readings

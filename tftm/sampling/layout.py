@@ -7,14 +7,14 @@ import numpy as np
 import tensorflow as tf
 from scipy import sparse
 
-from tftm.corpus.limits import corpus_bytes
-from tftm.errors import UserError
-from tftm.memory import release_freed_memory
-from tftm.sampling.blocks import Dealt, deal, roomy, split_evenly, spread
+from tftm.core.batches import split_evenly
+from tftm.core.topic_terms import TopicTerms
+from tftm.runtime.memory import check_memory, release_freed_memory
+from tftm.runtime.team import Team
+from tftm.sampling.blocks import Dealt, deal, padded_size, spread
 from tftm.sampling.primitives import Counts, Priors
-from tftm.sampling.problem import Problem, TopicTerms
+from tftm.sampling.problem import Problem
 from tftm.sampling.sweep import Blocks, Cell, State, log_masses, run_sweeps
-from tftm.team import Team
 
 # Below the first, waking a second core costs more than it saves. From the second, smaller cells
 # bound the memory that building and sweeping them takes.
@@ -65,7 +65,7 @@ class Layout(ABC):
         room = self.capacity * spread(self.n_shards) * self.n_shards**2
         self._n_stretches = self._choice("stretches", -(-int(work.sum()) // room) or 1)
         self.n_sampled = int(self.lengths[self.costs > 0].sum())
-        self._check_memory()
+        check_memory(self._bytes(), "sampling", "use fewer topics, terms or texts, or more workers")
         self._index()
         self.cells = self._build_cells()
         self._weighted_lengths = self.lengths
@@ -156,21 +156,12 @@ class Layout(ABC):
         total, tokens = self.team.sum(np.array([own, self.n_sampled]))
         return float(np.exp(-(total + fixed) / max(tokens + n_fixed, 1)))
 
-    def _check_memory(self) -> None:
-        needed, limit = self._bytes(), 1.5 * corpus_bytes()
-        if needed > limit:
-            raise UserError(
-                f"sampling would need about {needed / 1e9:.0f} GB, over the limit of "
-                f"{limit / 1e9:.0f} GB, three quarters of this machine's memory; use fewer topics, "
-                "terms or texts, or several workers"
-            )
-
     def _choice(self, name: str, best: int) -> int:
         self.sizes[name] = self._floors.get(name, best)
         return self.sizes[name]
 
-    def _size(self, name: str, needed: float, least: int) -> int:
-        self.sizes[name] = max(roomy(needed, least), self._floors.get(name, 0))
+    def _size(self, name: str, needed: float, least_step: int) -> int:
+        self.sizes[name] = max(padded_size(needed, least_step), self._floors.get(name, 0))
         return self.sizes[name]
 
     def _deal(self, shard: int, part: int) -> Iterator[Dealt]:
@@ -194,7 +185,7 @@ class Layout(ABC):
             most_blocks = max(most_blocks, n_blocks)
         shape = (
             self._size("blocks", most_blocks, spread(self.n_shards)),
-            self._size("tokens", most_tokens, 64),
+            self._size("tokens", most_tokens, 256),
         )
 
         def build(shard: int, part: int) -> Cell:

@@ -13,13 +13,13 @@ import tensorflow as tf
 from tftm.sampling.primitives import (
     Counts,
     Priors,
+    barrier,
     conditional_without,
     exponentials,
     fork,
     gather_counts,
-    on_this_core,
-    once,
     pick,
+    single_threaded,
 )
 
 
@@ -46,7 +46,7 @@ class ListedBlocks(NamedTuple):
         size = self.token.shape[0]
         rates = self._rates(tf.scatter_nd(old[:, None], held, self.pair.shape), counts, priors)
         picked = pick(rates, fork(key, 0)) * size + tf.range(size)
-        waits = on_this_core(exponentials(size, fork(key, 1)) / sum(rates))
+        waits = single_threaded(exponentials(size, fork(key, 1)) / sum(rates))
         # Positive floats sort as their bits do, so one minimum finds the time and its owner.
         entries = tf.bitwise.left_shift(tf.cast(tf.bitcast(waits, tf.int32), tf.int64), 32)
         entries |= tf.cast(picked, tf.int64)
@@ -66,11 +66,11 @@ class ListedBlocks(NamedTuple):
     def _rates(self, own: tf.Tensor | int, counts: Counts, priors: Priors) -> list[tf.Tensor]:
         """For each place in a bundle, [bundles]."""
         slots = tf.cast(self.slot, tf.int32) + tf.range(len(self._starts()))[:, None]
-        places = Counts(self.pair, once(tf.reshape(slots, [-1])), tf.cast(self.topic, tf.int32))
+        places = Counts(self.pair, barrier(tf.reshape(slots, [-1])), tf.cast(self.topic, tf.int32))
         if priors.alpha.shape.rank:
             priors = priors._replace(
-                alpha=on_this_core(tf.gather(priors.alpha, places.by_document))
+                alpha=single_threaded(tf.gather(priors.alpha, places.by_document))
             )
         rates = conditional_without(own, gather_counts(counts, places), priors)
-        rates = on_this_core(tf.where(self.topic >= 0, rates, 0.0))
+        rates = single_threaded(tf.where(self.topic >= 0, rates, 0.0))
         return tf.split(rates, len(self._starts()))

@@ -57,7 +57,7 @@ class ListedLayout(Layout):
         self._term_starts, lengths = reachable.indptr.astype(np.int32), np.diff(reachable.indptr)
         self._topic = reachable.indices.astype(narrowest(self.n_topics))
         parts = [lengths[part::n_parts] for part in range(n_parts)]
-        size = self._part_size = self._size("pairs", max(part.sum() for part in parts), 16384)
+        size = self._part_size = self._size("pairs", max(part.sum() for part in parts), 32768)
         first_place = np.empty(self.n_terms, np.int32)
         for number, part in enumerate(parts):
             first_place[number::n_parts] = number * size + np.cumsum(part) - part
@@ -83,7 +83,7 @@ class ListedLayout(Layout):
         starts = self._candidates.indptr
         self._slots = [slice(starts[rows.start], starts[rows.stop]) for rows in self.shards]
         most = max(slots.stop - slots.start for slots in self._slots)
-        self.document_table_size = self._size("slots", most, 2048)
+        self.document_table_size = self._size("slots", most, 8192)
 
     def _pooled(self, by_topic: sparse.csr_array) -> sparse.csr_array:
         """The sum over the team of a [topics, terms] matrix, as [terms, topics]."""
@@ -107,7 +107,7 @@ class ListedLayout(Layout):
         return cells
 
     def _empty_blocks(self, n_blocks: int, tokens: int, work: int) -> tuple[ListedBlocks, type]:
-        bundles = self._size("bundles", work // self._bundle, 128)
+        bundles = self._size("bundles", work // self._bundle, 256)
         shape = (n_blocks, bundles * self._bundle)
         blocks = ListedBlocks(
             weight=np.zeros((n_blocks, tokens), self.term_weights.dtype),

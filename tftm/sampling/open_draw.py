@@ -12,13 +12,13 @@ import tensorflow as tf
 from tftm.sampling.primitives import (
     Counts,
     Priors,
+    barrier,
     conditional,
     conditional_without,
     fork,
     gather_counts,
-    on_this_core,
-    once,
     pick,
+    single_threaded,
     topic_scale,
 )
 
@@ -46,13 +46,13 @@ class OpenBlocks(NamedTuple):
         self, old: tf.Tensor, held: tf.Tensor, counts: Counts, priors: Priors, key: tf.Tensor
     ) -> tf.Tensor:
         groups, lanes = topic_grid(counts.by_topic.shape[0])
-        block = OpenBlocks(*map(once, self))
-        scale = once(topic_scale(counts.by_topic, priors))
+        block = OpenBlocks(*map(barrier, self))
+        scale = barrier(topic_scale(counts.by_topic, priors))
         gathered = gather_counts(counts, block.places(old, counts))
-        staying = once(conditional_without(held, gathered, priors.at(old)))
+        staying = barrier(conditional_without(held, gathered, priors.at(old)))
 
         is_old = old[:, None] == tf.range(groups * lanes)
-        rates = _kept(tf.where(is_old, staying[:, None], block._rates(counts, scale, priors)))
+        rates = _kept(tf.where(is_old, staying[:, None], block.rates(counts, scale, priors)))
         lane = pick(_lane_sums(rates), fork(key, 0))
 
         def rate(topic: tf.Tensor) -> tf.Tensor:
@@ -69,10 +69,10 @@ class OpenBlocks(NamedTuple):
 
     def mass(self, counts: Counts, priors: Priors) -> tf.Tensor:
         """For each token, Σ_c (n_dc + α) Φ_cw."""
-        scale = once(topic_scale(counts.by_topic, priors))
-        return sum(_lane_sums(_kept(OpenBlocks(*map(once, self))._rates(counts, scale, priors))))
+        scale = barrier(topic_scale(counts.by_topic, priors))
+        return sum(_lane_sums(_kept(OpenBlocks(*map(barrier, self)).rates(counts, scale, priors))))
 
-    def _rates(self, counts: Counts, scale: tf.Tensor, priors: Priors) -> tf.Tensor:
+    def rates(self, counts: Counts, scale: tf.Tensor, priors: Priors) -> tf.Tensor:
         by_term = tf.gather(tf.reshape(counts.by_term, [-1, scale.shape[0]]), self.term)
         by_document = tf.gather(tf.reshape(counts.by_document, [-1, scale.shape[0]]), self.document)
         return conditional(by_term, by_document, scale, priors)
@@ -84,9 +84,9 @@ def _is_short(rates: tf.Tensor) -> bool:
 
 def _kept(rates: tf.Tensor) -> tf.Tensor:
     """Short rows are stored. Long ones are cheaper to add up as they are computed."""
-    return on_this_core(rates) if _is_short(rates) else rates
+    return single_threaded(rates) if _is_short(rates) else rates
 
 
 def _lane_sums(rates: tf.Tensor) -> list[tf.Tensor]:
     sums = sum(tf.split(rates, topic_grid(rates.shape[1])[0], axis=1))
-    return tf.unstack(sums if _is_short(rates) else on_this_core(sums), axis=1)
+    return tf.unstack(sums if _is_short(rates) else single_threaded(sums), axis=1)

@@ -3,14 +3,16 @@
 import math
 from collections.abc import Callable
 from functools import reduce, wraps
+from importlib import import_module
 from itertools import accumulate
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
 from numpy.polynomial import Chebyshev, Polynomial
-from tensorflow.compiler.tf2xla.python import xla
 
+TRACES_KEPT = 16
 # -log(1 + x) / x on [√½ - 1, √2 - 1], highest power first
 _LOG_SERIES = (
     Chebyshev.interpolate(lambda x: -np.log1p(x) / x, 7, [0.5**0.5 - 1, 2**0.5 - 1])
@@ -62,7 +64,7 @@ def conditional_without(own: tf.Tensor | int, gathered: Counts, priors: Priors) 
 
 def gather_counts(counts: Counts, places: Counts) -> Counts:
     # Gathers are scalar loops; keeping them apart lets the arithmetic after them vectorise.
-    return Counts(*(on_this_core(tf.gather(*each)) for each in zip(counts, places, strict=True)))
+    return Counts(*(single_threaded(tf.gather(*each)) for each in zip(counts, places, strict=True)))
 
 
 def per_shape(jit_compile: bool = False) -> Callable[[Callable], Callable]:
@@ -76,34 +78,39 @@ def per_shape(jit_compile: bool = False) -> Callable[[Callable], Callable]:
         def call(*arguments: Any) -> Any:
             tensors = tf.nest.flatten(arguments)
             shapes = tuple((tuple(tensor.shape), tensor.dtype) for tensor in tensors)
-            if shapes not in traces:
+            if (trace := traces.get(shapes)) is None:
                 nesting = tf.nest.map_structure(lambda _: 0, arguments)
 
                 def of_flat(*flat: tf.Tensor) -> Any:
                     return function(*tf.nest.pack_sequence_as(nesting, flat))
 
                 traced = tf.function(of_flat, jit_compile=jit_compile, autograph=False)
-                traces[shapes] = traced.get_concrete_function(*(tf.TensorSpec(*s) for s in shapes))
-            return traces[shapes](*tensors)
+                trace = traced.get_concrete_function(*(tf.TensorSpec(*each) for each in shapes))
+                traces[shapes] = trace
+                for oldest in list(traces)[:-TRACES_KEPT]:
+                    traces.pop(oldest, None)
+            return trace(*tensors)
 
         return call
 
     return decorate
 
 
-def once(value: tf.Tensor) -> tf.Tensor:
-    """Compute a value once: XLA's fusion would repeat it inside each consumer.
-
-    This is the package's only use of an API that TensorFlow does not publish.
-    """
-    return xla.optimization_barrier(value)[0]
+def _xla() -> ModuleType:
+    """The one API in use that TensorFlow does not publish. Only training may depend on it."""
+    return import_module("tensorflow.compiler.tf2xla.python.xla")
 
 
-def on_this_core(value: tf.Tensor) -> tf.Tensor:
-    """`once`, and without XLA sharing the work among its own threads, which it does for any op
+def barrier(value: tf.Tensor) -> tf.Tensor:
+    """Compute a value once: XLA's fusion would repeat it inside each consumer."""
+    return _xla().optimization_barrier(value)[0]
+
+
+def single_threaded(value: tf.Tensor) -> tf.Tensor:
+    """`barrier`, and without XLA sharing the work among its own threads, which it does for any op
     but an update in place. Cells already fill the cores, so handing work over only stalls them."""
-    room = once(tf.zeros([value.shape[0] + 1, *value.shape[1:]], value.dtype))
-    return once(xla.dynamic_update_slice(room, value, [0] * value.shape.rank))[:-1]
+    room = barrier(tf.zeros([value.shape[0] + 1, *value.shape[1:]], value.dtype))
+    return barrier(_xla().dynamic_update_slice(room, value, [0] * value.shape.rank))[:-1]
 
 
 def mix(bits: tf.Tensor, salt: tf.Tensor | int = 0) -> tf.Tensor:
@@ -129,9 +136,9 @@ def uniforms(size: int, key: tf.Tensor) -> tf.Tensor:
 def pick(weights: list[tf.Tensor], key: tf.Tensor) -> tf.Tensor:
     """An index in proportion to `weights`. Unrolled, since `cumsum` is several times slower."""
     *below, total = accumulate(weights)
-    target = on_this_core(uniforms(total.shape[0], key)) * total
+    target = single_threaded(uniforms(total.shape[0], key)) * total
     passed = (tf.cast(bound < target, tf.int32) for bound in below)
-    return on_this_core(sum(passed, tf.zeros(total.shape, tf.int32)))
+    return single_threaded(sum(passed, tf.zeros(total.shape, tf.int32)))
 
 
 def exponentials(size: int, key: tf.Tensor) -> tf.Tensor:

@@ -15,7 +15,7 @@ import tensorflow as tf
 
 from tftm.sampling.listed_draw import ListedBlocks
 from tftm.sampling.open_draw import OpenBlocks
-from tftm.sampling.primitives import Counts, Priors, fork, once, per_shape
+from tftm.sampling.primitives import Counts, Priors, barrier, fork, per_shape
 
 Blocks = ListedBlocks | OpenBlocks
 
@@ -46,13 +46,13 @@ def resample_cell(
     cell: Cell, old: tf.Tensor, counts: Counts, priors: Priors, key: tf.Tensor, sweep: tf.Tensor
 ) -> tuple[tf.Tensor, Counts]:
     """Redraw every token. Before sweep 0, the counts do not hold the tokens yet."""
-    dtype, key = counts.by_topic.dtype, once(fork(fork(key, sweep), cell.number))
+    dtype, key = counts.by_topic.dtype, barrier(fork(fork(key, sweep), cell.number))
 
     def resample_block(number: tf.Tensor, new: tf.Tensor, counts: Counts) -> tuple:
-        block, before = cell.block(number), once(tf.cast(old[number], tf.int32))
+        block, before = cell.block(number), barrier(tf.cast(old[number], tf.int32))
         weight = tf.cast(block.weight, dtype)
         held = weight * tf.cast(sweep > 0, dtype)
-        after = once(block.draw(before, held, counts, priors, once(fork(key, number))))
+        after = barrier(block.draw(before, held, counts, priors, barrier(fork(key, number))))
         changes = tf.concat([weight, -held], 0)
         moved = (
             tf.tensor_scatter_nd_add(

@@ -9,16 +9,16 @@ from typing import Any
 import tensorflow as tf
 from tqdm import tqdm
 
+from tftm.core.topic_terms import TopicTerms
 from tftm.errors import UserError
-from tftm.files import PathLike
-from tftm.sampling.problem import TopicTerms
+from tftm.runtime.files import PathLike
 
 
-def write_curve(folder: PathLike, tag: str, points: Iterable[tuple[int, float]]) -> None:
+def write_curve(folder: PathLike, tag: str, points: Iterable[list[float]]) -> None:
     writer = _writer(folder)
     with writer.as_default():
         for step, value in points:
-            tf.summary.scalar(tag, value, step)
+            tf.summary.scalar(tag, value, int(step))
     writer.close()
 
 

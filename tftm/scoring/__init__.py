@@ -1,1 +1,1 @@
-"""From counts to scores, in tf ops: Φ, TF-ITF, cosine ranking and inference for new texts."""
+"""The fitted model, and its scorers in tf ops. A text scores the same in any batch."""

@@ -9,12 +9,28 @@ class Tokens(NamedTuple):
     term: tf.Tensor  # [tokens] int32 in reading order; -1 for an unknown word
     document: tf.Tensor  # [tokens] int32, ascending
     n_documents: tf.Tensor
+    key: tf.Tensor = None  # [tokens] int64 hash of the word, known or not; 0 unless from a string
+    guessed: tf.Tensor = None  # [tokens] whether a new word stands for its term
 
     @classmethod
-    def of_offsets(cls, terms: tf.Tensor, offsets: tf.Tensor) -> "Tokens":
+    def of_offsets(cls, terms: tf.Tensor, offsets: tf.Tensor, *by_token: tf.Tensor) -> "Tokens":
         offsets = tf.cast(offsets, tf.int32)
         document = tf.searchsorted(offsets[1:], tf.range(tf.size(terms)), side="right")
-        return cls(tf.convert_to_tensor(terms, tf.int32), document, tf.size(offsets) - 1)
+        return cls(tf.convert_to_tensor(terms, tf.int32), document, tf.size(offsets) - 1, *by_token)
+
+    def count(self, marked: tf.Tensor) -> tf.Tensor:
+        """How many marked tokens each document holds."""
+        running = tf.pad(tf.cumsum(tf.cast(marked, tf.int32)), [[1, 0]])
+        bounds = tf.gather(running, self._offsets())
+        return bounds[1:] - bounds[:-1]
+
+    def known_share(self) -> tf.Tensor:
+        offsets = self._offsets()
+        known, lengths = self.count(self.term >= 0), offsets[1:] - offsets[:-1]
+        return tf.math.divide_no_nan(tf.cast(known, tf.float32), tf.cast(lengths, tf.float32))
+
+    def _offsets(self) -> tf.Tensor:
+        return tf.searchsorted(self.document, tf.range(self.n_documents + 1))
 
 
 class Bags(NamedTuple):
@@ -37,6 +53,12 @@ class Bags(NamedTuple):
         document = tf.cast(tf.bitwise.right_shift(keys, 32), tf.int32)
         value = tf.cast(count, tf.float32)
         return cls(document, tf.cast(keys, tf.int32), value, tokens.n_documents, kept, entry)
+
+    def only(self, wanted: tf.Tensor) -> "Bags":
+        """Some of the entries, for sums and products alone: the link to tokens is not kept up."""
+        kept = tf.reshape(tf.where(wanted), [-1])
+        document, term, value = (tf.gather(column, kept) for column in self[:3])
+        return self._replace(document=document, term=term, value=value)
 
     def sums(self, values: tf.Tensor) -> tf.Tensor:
         """Add up [entries, ...] values within each document."""

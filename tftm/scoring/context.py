@@ -1,10 +1,10 @@
 """CFS-LDA's scorer: each topic has a list of terms, and a term counts only where it is listed."""
 
 import tensorflow as tf
-from scipy import sparse
 
+from tftm.core.answers import Choice
 from tftm.scoring.bags import Bags, Tokens
-from tftm.scoring.scorer import Choice, Scorer
+from tftm.scoring.scorer import Learned, Scorer
 from tftm.scoring.tables import TermTable
 
 NO_TOPIC = -1
@@ -13,10 +13,8 @@ NO_TOPIC = -1
 class ContextScorer(Scorer):
     choice = Choice(cut=0.5, least=0, most=4)
 
-    def __init__(self, lists: sparse.sparray) -> None:
-        """`lists` is [terms, topics]: Φ where the topic lists the term, and empty elsewhere."""
-        self._table = TermTable.of_matrix(lists)
-        self.n_labels = self._table.n_columns
+    def __init__(self, learned: Learned) -> None:
+        self._table = TermTable.of_matrix(learned.topics.term_weights("none"))
 
     def scores(self, tokens: Tokens) -> tf.Tensor:
         return self._table.product(Bags.of_tokens(tokens, self._table.n_terms))

@@ -2,16 +2,17 @@
 
 import tensorflow as tf
 
-from tftm.sampling.problem import TopicTerms
 from tftm.scoring.bags import Bags, Tokens
 from tftm.scoring.relative import RelativeScorer
+from tftm.scoring.scorer import Learned
 from tftm.scoring.tables import TermTable
-from tftm.scoring.weighting import TopicMatrix
 
 
 class CosineScorer(RelativeScorer):
-    def __init__(self, counts: TopicTerms, matrix: TopicMatrix) -> None:
-        self.n_labels = counts.n_topics
+    def __init__(self, learned: Learned) -> None:
+        super().__init__(learned)
+        by_label = learned.topics.by_label(learned.labels)
+        counts, matrix = by_label.counts, by_label.phi_prime()
         norms = matrix.norms(counts)
         self._base = tf.math.divide_no_nan(matrix.base, norms)
         values = tf.math.divide_no_nan(matrix.above_base(counts), tf.gather(norms, counts.topic))

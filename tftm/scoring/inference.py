@@ -1,4 +1,4 @@
-"""Topic proportions of new texts, with Φ fixed, and the posterior scorer that rests on them.
+"""Topic proportions of new texts, with Φ fixed.
 
 Expected counts stand in for draws, so a text always gets the same answer.
 """
@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from tftm.sampling.problem import TopicTerms
+from tftm.core.topic_terms import TopicTerms
 from tftm.scoring.bags import Bags, Tokens
-from tftm.scoring.relative import RelativeScorer
 from tftm.scoring.tables import TermTable
 from tftm.scoring.weighting import phi
 
@@ -64,7 +63,7 @@ class Inference:
 
     def proportions(self, tokens: Tokens) -> tf.Tensor:
         """θ, [documents, topics]."""
-        return _normalised(tf.add(*self.infer(Bags.of_tokens(tokens, self.n_terms))))
+        return normalised(tf.add(*self.infer(Bags.of_tokens(tokens, self.n_terms))))
 
     def completion(self, tokens: Tokens) -> tuple[tf.Tensor, tf.Tensor]:
         """Each document's log-likelihood of every second known token given the others, and the
@@ -94,54 +93,15 @@ class Inference:
                 # Each word's label is a token of the label topics, which then set the prior.
                 explained = tf.math.divide_no_nan(counts, mixture @ psi)
                 used = mixture * tf.matmul(explained, psi, transpose_b=True)
-                mixture = _normalised(used + self.dependencies.prior / psi.shape[0])
+                mixture = normalised(used + self.dependencies.prior / psi.shape[0])
                 prior = self.dependencies.strength * (mixture @ psi) + self._alpha
             return number + 1, counts, prior, mixture
 
         counts = tf.zeros([bags.n_documents, self.n_topics])
-        mixture = _normalised(tf.ones([bags.n_documents, 1 if psi is None else psi.shape[0]]))
+        mixture = normalised(tf.ones([bags.n_documents, 1 if psi is None else psi.shape[0]]))
         start = (0, counts, counts + self._alpha, mixture)
         return tuple(tf.while_loop(lambda number, *_: number < ROUNDS, improve, start)[1:3])
 
 
-class PosteriorScorer(RelativeScorer):
-    """A label's share of the text's words, averaged with its share of the prior if that is
-    Dependency-LDA's. Each label owns `topics_per_label` consecutive topics; any others are
-    background."""
-
-    def __init__(self, inference: Inference, n_labels: int, topics_per_label: int = 1) -> None:
-        self._inference, self.n_labels, self._each = inference, n_labels, topics_per_label
-        self.floats_a_token = 2 * inference.n_topics
-
-    def scores(self, tokens: Tokens) -> tf.Tensor:
-        counts, prior = self._inference.infer(Bags.of_tokens(tokens, self._inference.n_terms))
-        if self._inference.dependencies is None:
-            return self._by_label(_normalised(counts))
-        return self._by_label(_normalised(counts) + _normalised(prior)) / 2
-
-    def evidence(self, tokens: Tokens, labels: tf.Tensor) -> tf.Tensor:
-        """The share of the text that each token gives to the label."""
-        bags = Bags.of_tokens(tokens, self._inference.n_terms)
-        weights = tf.gather(tf.add(*self._inference.infer(bags)), bags.document)
-        shares = self._by_label(_normalised(weights * self._inference.likelihoods(bags.term)))
-        shares = tf.gather(shares, tf.gather(labels, bags.document), batch_dims=1)
-        lengths = tf.gather(bags.sums(bags.value), bags.document)
-        return bags.to_tokens(shares / lengths[:, None], tokens)
-
-    def _by_label(self, by_topic: tf.Tensor) -> tf.Tensor:
-        owned = by_topic[:, : self.n_labels * self._each]
-        return tf.reduce_sum(tf.reshape(owned, [-1, self.n_labels, self._each]), 2)
-
-
-class ProportionScorer(PosteriorScorer):
-    """For unsupervised models: θ itself."""
-
-    def scores(self, tokens: Tokens) -> tf.Tensor:
-        return self._inference.proportions(tokens)
-
-    def probabilities(self, scores: tf.Tensor) -> tf.Tensor:
-        return scores
-
-
-def _normalised(rows: tf.Tensor) -> tf.Tensor:
+def normalised(rows: tf.Tensor) -> tf.Tensor:
     return tf.math.divide_no_nan(rows, tf.reduce_sum(rows, 1, keepdims=True))

@@ -2,36 +2,49 @@
 
 import numpy as np
 import tensorflow as tf
-from scipy.special import expit
+from scipy.optimize import minimize
 
-from tftm.scoring.scorer import Scorer
-from tftm.scoring.weighting import steadily
+from tftm.core.answers import Choice
+from tftm.scoring.graphs import eagerly, in_batches
+from tftm.scoring.scorer import Learned, Scorer, State, Training
+from tftm.scoring.weighting import in_float64
 
+_TEXTS, _DEPTH = 300, 30  # that the logistic curve is fitted on
+_USUAL_CURVE = np.array([2.0, 0.0])  # a weak pull towards it keeps separable data finite
 _TINY = 1e-9
 
 
 class RelativeScorer(Scorer):
-    logistic: tuple[float, float] = (1.0, 0.0)  # slope and intercept, on the ratio's logarithm
+    def __init__(self, learned: Learned) -> None:
+        self._curve = learned.state.get("logistic", _USUAL_CURVE)  # slope and intercept
+        self.choice = Choice(*learned.state.get("choice", (0.5, 1, 1)))
+
+    @classmethod
+    def fit(cls, training: Training) -> tuple[State, None]:
+        """Two numbers fitted on a few training texts: cheap, and rougher than the ranker's."""
+        documents, truth, team = training.documents, training.truth, training.team
+        scorer = cls(Learned({}, training.topics, training.labels))
+        rows = np.random.default_rng([training.seed, 2]).permutation(len(documents))[:_TEXTS]
+        scores = in_batches(
+            eagerly(scorer.scores), documents[rows], truth.shape[1], scorer.floats_a_token
+        )
+        labels = np.argsort(-scores, 1, kind="stable")[:, :_DEPTH]
+        ratios = _log_ratios(np.take_along_axis(scores, labels, 1)).numpy().astype(np.float64)
+        signs = 2 * truth[rows[:, None], labels].toarray() - 1
+
+        def loss(curve: np.ndarray) -> float:
+            errors = np.logaddexp(0, -signs * (curve[0] * ratios + curve[1]))
+            return errors.sum() + np.square(curve - _USUAL_CURVE).sum() / 2
+
+        curve = minimize(loss, _USUAL_CURVE, bounds=[(0.1, None), (None, None)]).x.tolist()
+        most = max(team.gather(int(np.diff(truth.indptr).max())))
+        return {"logistic": team.gather(curve)[0], "choice": Choice(0.5, 1, most)}, None
 
     def probabilities(self, scores: tf.Tensor) -> tf.Tensor:
-        slope, intercept = self.logistic
-        return steadily(tf.sigmoid, slope * _log_ratios(scores) + intercept)
-
-
-def fit_logistic(scores: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
-    """From some texts' best [texts, k] scores, and which of those labels are true."""
-    features = np.stack([_log_ratios(scores).numpy().ravel(), np.ones(scores.size)])
-    centre = np.array([2.0, 0.0])  # a weak pull towards it keeps separable data finite
-    weights = centre.copy()
-    for _ in range(30):  # Newton's method, with short steps
-        chance = expit(np.einsum("i,in->n", weights, features))
-        gradient = (features * (chance - truth.ravel())).sum(1) + weights - centre
-        curvature = np.einsum("in,jn,n->ij", features, features, chance * (1 - chance)) + np.eye(2)
-        step = np.linalg.solve(curvature, gradient)
-        weights -= step / max(1.0, np.abs(step).max())
-    return max(float(weights[0]), 0.1), float(weights[1])
+        slope, intercept = self._curve
+        return in_float64(tf.sigmoid, slope * _log_ratios(scores) + intercept)
 
 
 def _log_ratios(scores: tf.Tensor) -> tf.Tensor:
     ratios = tf.math.divide_no_nan(scores, tf.reduce_max(scores, 1, keepdims=True))
-    return steadily(tf.math.log, ratios + _TINY)
+    return in_float64(tf.math.log, ratios + _TINY)

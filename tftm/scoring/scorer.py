@@ -1,40 +1,77 @@
 """What every scorer provides, and the one graph that turns its scores into suggestions."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import tensorflow as tf
+from scipy import sparse
 
-from tftm.parallel import cut_by_cost, map_in_threads
+from tftm.core.answers import Choice, Rankings
+from tftm.core.documents import Documents
+from tftm.core.label_space import LabelSpace
+from tftm.runtime.team import Team
 from tftm.scoring.bags import Tokens
-from tftm.text.documents import Documents
+from tftm.scoring.topics import Topics
+from tftm.text.lexicon import Lexicon
 
-_DOCUMENTS = (tf.TensorSpec([None], tf.int32), tf.TensorSpec([None], tf.int64))
-_FLOATS_A_BATCH = 4_000_000
+State: TypeAlias = dict[str, Any]  # plain values, arrays and sparse matrices, as a file holds them
 
 
-class Choice(NamedTuple):
-    """How many labels to give: those whose probability reaches `cut`, within bounds."""
+class Learned(NamedTuple):
+    """What a scorer, or one of the ranker's signals, is built from."""
 
-    cut: float
-    least: int
-    most: int
+    state: State  # its own
+    topics: Topics
+    labels: LabelSpace
+
+
+class Training(NamedTuple):
+    """What a supervised scorer learns from."""
+
+    lexicon: Lexicon
+    documents: Documents
+    labels: LabelSpace
+    truth: sparse.csr_array  # 0/1 [texts, labels]; an empty row means that no label applies
+    groups: np.ndarray  # [texts] equal where texts must share a fold
+    topics: Topics
+    refit_topics: Callable[[np.ndarray, str], Topics]  # on some rows alone, under a name
+    remember: Callable[[str, Callable[[], Any]], Any]  # a step's result, perhaps from a checkpoint
+    unlabelled: Documents | None  # other texts for the folds' models to answer
+    omit_signals: list[str]
+    seed: int
+    team: Team
+
+
+class OutOfFold(NamedTuple):
+    """Each training text's ranking by a model that never saw it, and then any unlabelled ones'."""
+
+    rankings: Rankings
+    n_folds: int
 
 
 class Scorer(ABC):
-    """Plain tf ops with dynamic shapes. A text must score the same in any batch."""
+    """Plain tf ops with dynamic shapes."""
 
-    n_labels: int
     choice: Choice
-    reads_minor_terms = False  # whether stop words, numbers and signs alone give a ranking
+    reads_minor_terms = False  # whether stop words, numbers and signs alone can give a label
     floats_a_token = 16  # scratch memory, from which batches are sized
-    lookup_tables: Sequence[Any] = ()  # any tf.lookup tables in use, for export
+
+    @abstractmethod
+    def __init__(self, learned: Learned) -> None: ...
+
+    @classmethod
+    def fit(cls, training: Training) -> tuple[State, OutOfFold | None]:
+        return {}, None
 
     @abstractmethod
     def scores(self, tokens: Tokens) -> tf.Tensor:
         """[documents, labels], higher being better."""
+
+    def judge(self, tokens: Tokens) -> tuple[tf.Tensor, tf.Tensor | bool]:
+        """The scores, and which texts are enough like the training texts to need a label."""
+        return self.scores(tokens), True
 
     def probabilities(self, scores: tf.Tensor) -> tf.Tensor:
         """For each text's best scores in any order, or all of them. Rises with the score."""
@@ -44,77 +81,24 @@ class Scorer(ABC):
     def evidence(self, tokens: Tokens, labels: tf.Tensor) -> tf.Tensor:
         """[tokens, k]: what each token adds to its document's own [documents, k] labels."""
 
+    def rank(
+        self, n_topical: int, tokens: Tokens, depth: tf.Tensor, allowed: tf.Tensor, rule: tf.Tensor
+    ) -> Rankings:
+        """The `depth` best `allowed` labels. `rule` holds the `Choice` of how many are given."""
+        topical = tokens.count((tokens.term >= 0) & (tokens.term < n_topical)) > 0
+        has_words = tokens.count(tokens.term >= 0) > 0 if self.reads_minor_terms else topical
+        every_score, familiar = self.judge(tokens)
+        scores, labels = tf.math.top_k(tf.where(allowed, every_score, -np.inf), depth)
+        present = tf.gather(allowed, labels) & has_words[:, None]
+        scores = tf.where(present, scores, 0.0)
+        # Probabilities may be relative to the best score, which need not be an allowed label's.
+        best = tf.reduce_max(every_score, 1, keepdims=True)
+        chances = tf.where(present, self.probabilities(tf.concat([best, scores], 1))[:, 1:], 0.0)
 
-class Ranked(NamedTuple):
-    """Each text's best labels, best first. The first `n_chosen` are the suggestions."""
-
-    labels: Any  # [texts, depth] int32; -1 where there is no entry
-    scores: Any  # [texts, depth]
-    probabilities: Any  # [texts, depth]
-    n_chosen: Any  # [texts]
-    has_words: Any  # [texts] whether the text holds a word that the topic model knows
-
-
-def in_batches(function: Callable, documents: Documents, a_text: int, a_token: int) -> Any:
-    """Join the results of `function(batch, rows)`, given the floats that it needs for each."""
-
-    def run(rows: slice) -> Any:
-        return tf.nest.map_structure(np.asarray, function(documents[rows], rows))
-
-    costs = documents.lengths * a_token + a_text
-    parts = map_in_threads(run, cut_by_cost(costs, _FLOATS_A_BATCH))
-    return tf.nest.map_structure(lambda *arrays: np.concatenate(arrays), *parts)
-
-
-def graph_of(function: Callable, *extra: tf.TensorSpec) -> Callable:
-    """Trace a function of `Tokens` once, for batches of `Documents` of any size."""
-
-    def of_offsets(terms: tf.Tensor, offsets: tf.Tensor, *others: tf.Tensor) -> Any:
-        return function(Tokens.of_offsets(terms, offsets), *others)
-
-    traced = tf.function(of_offsets, autograph=False).get_concrete_function(*_DOCUMENTS, *extra)
-
-    def call(batch: Documents, *others: Any) -> Any:
-        given = (batch.terms, batch.offsets, *others)
-        specs = (*_DOCUMENTS, *extra)
-        return traced(
-            *(
-                tf.constant(np.asarray(value, spec.dtype.name))
-                for value, spec in zip(given, specs, strict=True)
-            )
-        )
-
-    return call
-
-
-def rank(
-    scorer: Scorer, n_topical: int, tokens: Tokens, depth: tf.Tensor, allowed: tf.Tensor
-) -> Ranked:
-    """The `depth` best of the `allowed` labels, and how many of them the scorer chooses."""
-
-    def holds(wanted: tf.Tensor) -> tf.Tensor:
-        running = tf.pad(tf.cumsum(tf.cast(wanted, tf.int32)), [[1, 0]])
-        at_bounds = tf.gather(
-            running, tf.searchsorted(tokens.document, tf.range(tokens.n_documents + 1))
-        )
-        return at_bounds[1:] > at_bounds[:-1]
-
-    has_words = holds((tokens.term >= 0) & (tokens.term < n_topical))
-    rankable = holds(tokens.term >= 0) if scorer.reads_minor_terms else has_words
-    every_score = scorer.scores(tokens)
-    scores, labels = tf.math.top_k(tf.where(allowed, every_score, -np.inf), depth)
-    present = tf.gather(allowed, labels) & rankable[:, None]
-    scores = tf.where(present, scores, 0.0)
-    # Probabilities may be relative to the best score, which need not be an allowed label's.
-    best = tf.reduce_max(every_score, 1, keepdims=True)
-    probabilities = tf.where(
-        present, scorer.probabilities(tf.concat([best, scores], 1))[:, 1:], 0.0
-    )
-
-    cut, least, most = scorer.choice
-    place = tf.range(depth)
-    # Leaving out the best label must not force a poor one in, unless every text has exactly one.
-    forced = (place < least) & ((scores >= best) | (least == most))
-    chosen = ((probabilities >= cut) | forced) & (place < most) & present & has_words[:, None]
-    n_chosen = tf.reduce_sum(tf.cast(chosen, tf.int32), 1)
-    return Ranked(tf.where(present, labels, -1), scores, probabilities, n_chosen, has_words)
+        choice = Choice(*tf.unstack(rule, len(Choice._fields)))
+        # Leaving out the best label must not force a poor one in, unless every text has just one.
+        forced = ((scores >= best) | (choice.least == choice.most)) & (topical & familiar)[:, None]
+        choice = choice._replace(least=tf.where(forced, choice.least, 0.0))
+        chosen = choice.chosen(scores, chances, tf.range(depth, dtype=tf.float32))
+        n_chosen = tf.reduce_sum(tf.cast(chosen, tf.int32), 1)
+        return Rankings(tf.where(present, labels, -1), scores, chances, n_chosen, has_words)

@@ -17,11 +17,12 @@ class TermTable:
     def __init__(
         self, term: tf.Tensor, column: tf.Tensor, value: tf.Tensor, n_terms: int, n_columns: int
     ) -> None:
-        """The entries must be in order of term, then of column."""
+        """The entries must be in order of term, then of column. Later terms have none."""
         self.n_terms, self.n_columns = n_terms, n_columns
+        lengths = tf.math.bincount(term, minlength=n_terms + 1)
+        self._held = lengths > 0
         self._all_dense = n_terms * n_columns <= _ALL_DENSE_BELOW
-        lengths = tf.math.bincount(term, minlength=n_terms, maxlength=n_terms)
-        is_dense = (lengths * _DENSE_ABOVE_FILL >= n_columns) | self._all_dense
+        is_dense = self._held & ((lengths * _DENSE_ABOVE_FILL >= n_columns) | self._all_dense)
         ones = tf.cast(is_dense, tf.int32)
         self._row = tf.cumsum(ones) * ones  # row 0 is all zeros
         row = tf.gather(self._row, term)
@@ -31,7 +32,7 @@ class TermTable:
         self._starts = tf.pad(tf.cumsum(lengths * (1 - ones)), [[1, 0]])
         self._column = column[row == 0]
         # A last key beyond all others gives every search somewhere to land.
-        last = self._key([n_terms], [0])
+        last = self._key([n_terms + 1], [0])
         self._keys = tf.concat([self._key(term[row == 0], self._column), last], 0)
         self._value = tf.pad(value[row == 0], [[0, 1]])
 
@@ -43,6 +44,7 @@ class TermTable:
 
     def product(self, bags: Bags) -> tf.Tensor:
         """[documents, columns]"""
+        bags = bags.only(tf.gather(self._held, tf.minimum(bags.term, self.n_terms)))
         result = bags.times(self._dense, tf.gather(self._row, bags.term), bags.value)
         return self._add_sparse(result, bags.term, bags.document, bags.value)
 
@@ -55,7 +57,8 @@ class TermTable:
 
     def entries(self, bags: Bags, columns: tf.Tensor) -> tf.Tensor:
         """[entries, k]: each entry's term in its document's own [documents, k] columns."""
-        wanted, term = tf.gather(columns, bags.document), bags.term[:, None]
+        wanted = tf.gather(columns, bags.document)
+        term = tf.minimum(bags.term, self.n_terms)[:, None]
         row = tf.broadcast_to(tf.gather(self._row, term), tf.shape(wanted))
         result = tf.gather_nd(self._dense, tf.stack([row, wanted], 2))
         if self._all_dense:

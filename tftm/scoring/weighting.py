@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from tftm.sampling.problem import TopicTerms
+from tftm.core.topic_terms import TopicTerms
 
 _DAMPING = 0.75  # beat 0.5 and 1 on training folds, averaged over six corpora
 
@@ -28,7 +28,7 @@ class TopicMatrix(NamedTuple):
         return tf.cast(tf.sqrt(total + counts.n_terms * base), tf.float32)
 
 
-def steadily(function: Callable[[tf.Tensor], tf.Tensor], values: tf.Tensor) -> tf.Tensor:
+def in_float64(function: Callable[[tf.Tensor], tf.Tensor], values: tf.Tensor) -> tf.Tensor:
     """A logarithm, root or power by way of float64. In float32 its last bit depends on where
     TensorFlow cuts the array, and so on the batch and the number of cores."""
     return tf.cast(function(tf.cast(values, tf.float64)), tf.float32)
@@ -42,7 +42,7 @@ def phi(counts: TopicTerms, beta: float) -> TopicMatrix:
 
 
 def tfitf_weight(counts: TopicTerms, eta: float, gamma: float) -> TopicMatrix:
-    log_spread = tf.gather(steadily(tf.math.log, counts.topic_frequency), counts.term)
+    log_spread = tf.gather(in_float64(tf.math.log, counts.topic_frequency), counts.term)
     return _weight(counts, _term_frequency(counts), log_spread, eta, gamma)
 
 
@@ -56,8 +56,10 @@ def entropy_weight(counts: TopicTerms, eta: float, gamma: float) -> TopicMatrix:
         return tf.gather(sums, counts.term)
 
     share = frequency / by_term(frequency)
-    entropy = -by_term(share * steadily(tf.math.log, share))
-    return _weight(counts, steadily(lambda value: value**_DAMPING, frequency), entropy, eta, gamma)
+    entropy = -by_term(share * in_float64(tf.math.log, share))
+    return _weight(
+        counts, in_float64(lambda value: value**_DAMPING, frequency), entropy, eta, gamma
+    )
 
 
 def _term_frequency(counts: TopicTerms) -> tf.Tensor:
@@ -88,5 +90,5 @@ def phi_prime(
     return (
         product
         if term_weighting == "tfitf"
-        else TopicMatrix(*(steadily(tf.sqrt, part) for part in product))
+        else TopicMatrix(*(in_float64(tf.sqrt, part) for part in product))
     )

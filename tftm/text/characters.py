@@ -12,7 +12,9 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-GAP, LETTER, JOINER, TRAILER, UNSPACED, SYMBOL = range(6)
+from tftm.core.documents import scramble
+
+GAP, LETTER, TRAILER, UNSPACED, SYMBOL, JOINER, HYPHEN, SIGN = range(8)
 IRREGULAR = 8  # a flag beside the kind: the folded form is not one letter long
 N_CODES = 0x34000  # past the last Han ideograph; anything higher counts as a gap
 N_POWERS = 2**18
@@ -20,6 +22,7 @@ _BASE = np.uint64(0x9E3779B97F4A7C15)
 
 _UNSPACED_SCRIPTS = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ーｰ]"
 _INVISIBLE = r"\u00ad\u200c\u200d\u2060"
+_HYPHENS = r"\-\u2010\u2011"
 _SELECTORS = r"\ufe00-\ufe0f\U0001f3fb-\U0001f3ff"
 # Later patterns override earlier ones.
 _KINDS = (
@@ -28,6 +31,8 @@ _KINDS = (
     (SYMBOL, r"[\p{Extended_Pictographic}\p{Sc}?!%？！]"),
     (TRAILER, rf"[[{_UNSPACED_SCRIPTS}&&\p{{M}}]\u3099\u309a\uff9e\uff9f\u20e3{_SELECTORS}]"),
     (JOINER, "['’_]"),
+    (HYPHEN, f"[{_HYPHENS}]"),
+    (SIGN, "[+#]"),
 )
 
 
@@ -41,14 +46,6 @@ class CharacterTables(NamedTuple):
 
 def code_points(text: str) -> np.ndarray:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.int32)
-
-
-def scramble(numbers: np.ndarray) -> np.ndarray:
-    """Well-mixed uint64 values, the same on every platform (SplitMix64's finaliser)."""
-    bits = (numbers.astype(np.uint64) + np.uint64(1)) * _BASE
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
-    return bits
 
 
 def readable(word: str) -> str:
@@ -89,7 +86,7 @@ def character_tables() -> CharacterTables:
     powers = _BASE ** (places - np.repeat(places[starts], lengths)).astype(np.uint64)
     value[changing] = np.add.reduceat(scramble(codes) * powers, starts)
     multiplier[changing] = _BASE ** np.add.reduceat(steps.astype(np.uint64), starts)
-    ignored = matching(f"[{_INVISIBLE}{_SELECTORS}]")
+    ignored = matching(f"[{_INVISIBLE}{_SELECTORS}{_HYPHENS}]")
     value[ignored], multiplier[ignored] = 0, 1
     kind[multiplier != _BASE] |= IRREGULAR
     powers = np.cumprod(np.append(np.uint64(1), np.full(N_POWERS - 1, _BASE)))

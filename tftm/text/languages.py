@@ -6,8 +6,8 @@ from importlib import resources
 
 import Stemmer
 
-from tftm import nltk_data
 from tftm.errors import UserError
+from tftm.runtime import nltk_data
 
 _CODES = {
     "arabic": "ar", "armenian": "hy", "basque": "eu", "catalan": "ca", "czech": "cs",
@@ -19,6 +19,16 @@ _CODES = {
     "turkish": "tr", "yiddish": "yi", "chinese": "zh", "japanese": "ja", "korean": "ko",
     "thai": "th",
 }  # fmt: skip
+_COMPOUNDING = {
+    "danish",
+    "dutch",
+    "estonian",
+    "finnish",
+    "german",
+    "hungarian",
+    "norwegian",
+    "swedish",
+}
 # The least share of all tokens, and number of different words. Running text is 20-50% function
 # words of its own language.
 _MAIN_LANGUAGE, _FURTHER_LANGUAGE = (0.10, 3), (0.04, 5)
@@ -72,6 +82,16 @@ def stop_list(source: str, languages: Sequence[str]) -> set[str]:
     return {word for language in languages for word in function_words().get(language, ())}
 
 
+def has_compounds(languages: Sequence[str]) -> bool:
+    """Whether they all write compounds as one word, so that new ones turn up all the time."""
+    return bool(languages) and _COMPOUNDING.issuperset(languages)
+
+
+def has_stemmer(languages: Sequence[str]) -> bool:
+    """A mixture has none: one language's rules would damage the words of another."""
+    return len(languages) == 1 and languages[0] in Stemmer.algorithms()
+
+
 def base_forms(words: list[str], kind: str, languages: Sequence[str]) -> list[str]:
     """Each word's stem or lemma. Words with equal base forms become one term."""
     if kind == "wordnet":
@@ -82,12 +102,12 @@ def base_forms(words: list[str], kind: str, languages: Sequence[str]) -> list[st
     if kind == "lemma":
         import simplemma
 
-        codes = tuple(_CODES[language] for language in languages)
+        # simplemma has one dictionary for Bosnian, Croatian and Serbian.
+        codes = tuple("hbs" if each == "serbian" else _CODES[each] for each in languages)
         try:
             return [simplemma.lemmatize(word, codes).lower() if word else word for word in words]
         except ValueError as error:
             raise UserError("word_forms='lemma' needs a language that simplemma has") from error
-    # One language's rules would damage the words of another.
-    if kind == "stem" and len(languages) == 1 and languages[0] in Stemmer.algorithms():
+    if kind == "stem" and has_stemmer(languages):
         return Stemmer.Stemmer(languages[0], 0).stemWords(words)
     return words

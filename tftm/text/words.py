@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from tftm import nltk_data
+from tftm.core.documents import Documents
 from tftm.errors import UserError
-from tftm.parallel import map_in_threads
-from tftm.text import tokenizer
+from tftm.runtime import nltk_data
+from tftm.runtime.threads import map_in_threads
+from tftm.text import markup, tokenizer
 from tftm.text.characters import readable
-from tftm.text.documents import Documents, Texts
+from tftm.text.inputs import Texts
 
 LONGEST_WORD = 100  # longer runs are pasted data, or a whole text without spaces
 _BATCHES_AT_ONCE = 32
@@ -23,6 +24,7 @@ class WordList(NamedTuple):
     form: str  # "strings", "tokens" or "counts"
     words: list[str]
     documents: Documents  # of indices into `words`
+    keys: np.ndarray | None = None  # [words] for strings, the tokeniser's hashes
 
 
 def list_words(texts: Texts, columns: Sequence[str] | None = None) -> WordList:
@@ -65,30 +67,30 @@ def find_nouns(listed: WordList) -> np.ndarray:
     return np.array(nouns, bool)
 
 
-@tf.function(input_signature=tokenizer.PAGE_SIGNATURE, autograph=False)
+@tf.function(input_signature=tokenizer.JOINED_SIGNATURE, autograph=False)
 def _distinct_words(codes: tf.Tensor, text_starts: tf.Tensor) -> tuple[tf.Tensor, ...]:
-    words = tokenizer.find_words(tokenizer.Page(codes, text_starts))
+    words = tokenizer.find_words(tokenizer.Joined(codes, text_starts))
     keys, tokens = tf.unique(words.key)
     return keys, tokens, words.start, words.stop, words.offsets
 
 
 def _words_of_strings(texts: list[str]) -> WordList:
     def scan(batch: Sequence[str]) -> tuple:
-        joined, page = tokenizer.join_texts(batch)
-        keys, tokens, start, stop, offsets = (part.numpy() for part in _distinct_words(*page))
+        string, joined = tokenizer.join_texts(list(map(markup.clean, batch)))
+        keys, tokens, start, stop, offsets = (part.numpy() for part in _distinct_words(*joined))
         first = np.searchsorted(np.maximum.accumulate(tokens), np.arange(len(keys)))
-        return joined, keys, start[first], stop[first], Documents(tokens, offsets)
+        return string, keys, start[first], stop[first], Documents(tokens, offsets)
 
     numbers: defaultdict[int, int] = defaultdict(count().__next__)
     words, parts, batches = list[str](), [], tokenizer.text_batches(texts)
     for first in range(0, len(batches), _BATCHES_AT_ONCE):
         scans = map_in_threads(scan, batches[first : first + _BATCHES_AT_ONCE])
-        for joined, keys, start, stop, documents in scans:
+        for string, keys, start, stop, documents in scans:
             ids = np.fromiter(map(numbers.__getitem__, keys.tolist()), np.int32, len(keys))
             new = ids >= len(words)
             # An empty spelling marks what is no word; the vocabulary leaves it out.
             stop = np.where((keys == 0) | (stop - start > LONGEST_WORD), start, stop)
             spans = zip(start[new].tolist(), stop[new].tolist(), strict=True)
-            words += [readable(joined[left:right]) for left, right in spans]
+            words += [readable(string[left:right]) for left, right in spans]
             parts.append(documents.renumbered(ids))
-    return WordList("strings", words, Documents.join(parts))
+    return WordList("strings", words, Documents.join(parts), np.fromiter(numbers, np.int64))

@@ -1,0 +1,143 @@
+from collections import Counter
+from itertools import chain, pairwise
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import optimize, sparse
+from scipy.special import expit
+from sklearn.preprocessing import normalize
+
+from tftm.core.documents import Documents
+from tftm.core.folds import N_FOLDS, deal_folds
+from tftm.core.matrices import largest_in_rows
+from tftm.scoring.bags import Tokens
+from tftm.scoring.ranker import linear
+from tftm.scoring.ranker.cut import fit_choice
+from tftm.scoring.ranker.features import (
+    PAIR_DOCUMENTS,
+    Units,
+    common_pairs,
+    has_word_order,
+    share_among_tokens,
+)
+from tftm.scoring.ranker.network import fit_networks, forward, gradients
+
+
+def documents_of(rows):
+    return Documents.of_lengths(np.fromiter(chain(*rows), np.int32), list(map(len, rows)))
+
+
+def test_the_solver_reaches_the_optimum_of_the_primal():
+    generator = np.random.default_rng(0)
+    values = normalize(generator.random((300, 80)) * (generator.random((300, 80)) < 0.08))
+    truth = values[:, :2] + generator.normal(0, 0.1, (300, 2)) > 0.2
+    weights, intercepts = linear.solve(sparse.csr_array(values, dtype="float32"), truth, generator)
+
+    def loss(point, signs):
+        slack = np.maximum(1 - signs * (values @ point[1:] + 0.1 * point[0] - 1), 0)
+        return point @ point / 2 + 0.6 * slack @ slack
+
+    for label, signs in enumerate(2 * truth.T - 1):
+        best = optimize.minimize(loss, np.zeros(81), (signs,), method="L-BFGS-B").fun
+        found = np.append((intercepts[label] + 1) / 0.1, weights[:, label])
+        assert loss(found, signs) == pytest.approx(best, rel=0.02)
+
+
+def test_many_labels_train_on_their_positives_and_a_shortlist():
+    size, generator = 4000, np.random.default_rng(0)
+    truth = sparse.csr_array((np.ones(size), (np.arange(size), np.arange(size) % 1000)))
+    seen = []
+    for labels, rows in linear.clusters(truth, truth, sparse.eye_array(1000).tocsr(), generator):
+        assert truth[rows][:, labels].sum() == 4 * len(labels)
+        assert 4 * len(labels) < len(rows) < size / 4
+        seen += labels.tolist()
+    assert sorted(seen) == list(range(1000))
+
+
+def test_largest_in_rows():
+    matrix = sparse.csr_array([[1.0, 3, 2], [5, 0, 4]])
+    assert largest_in_rows(matrix, np.array([2, 1])).toarray().tolist() == [[0, 3, 2], [5, 0, 0]]
+
+
+@given(st.lists(st.lists(st.integers(-1, 2), max_size=6), min_size=1, max_size=4))
+def test_units_are_terms_and_known_pairs_within_a_text(rows):
+    pairs, documents = {(0, 1): 3, (2, 2): 4}, documents_of(rows)
+    units = Units(3, np.array([0 * 3 + 1, 2 * 3 + 2]), early_words=True)
+    tokens = Tokens.of_offsets(documents.terms, documents.offsets)
+    bags, _ = units.read(tokens)
+    expected = Counter(
+        (text, unit)
+        for text, row in enumerate(rows)
+        for unit in row + [pairs.get(pair, -1) for pair in pairwise(row)]
+        if unit >= 0
+    )
+    assert {
+        (text, unit): n for text, unit, n in zip(*map(np.array, bags[:3]), strict=True)
+    } == expected
+    shared = share_among_tokens(bags.value[:, None], bags, tokens)
+    assert shared.numpy().sum() == pytest.approx(expected.total())
+
+
+def test_a_pair_must_occur_in_several_texts():
+    rows = [[0, 1]] * PAIR_DOCUMENTS + [[2, 3] * 9] * (PAIR_DOCUMENTS - 1)
+    assert common_pairs(documents_of(rows), 4).tolist() == [1]
+
+
+def test_sorted_word_lists_have_no_word_order():
+    rows = np.random.default_rng(0).integers(50, size=(100, 20))
+    assert has_word_order(documents_of(rows.tolist()))
+    assert not has_word_order(documents_of(np.sort(rows).tolist()))
+
+
+@given(st.lists(st.tuples(st.integers(0, 20), st.integers(0, 20)), min_size=1, max_size=15))
+def test_copies_and_groups_share_a_fold(rows):
+    prints, groups = np.array(rows).T
+    truth = sparse.csr_array(np.eye(3)[prints % 3])
+    folds = deal_folds(prints, np.random.default_rng(0), groups=groups, truth=truth)
+    tied = (prints[:, None] == prints) | (groups[:, None] == groups)
+    assert (folds[:, None] == folds)[tied].all()
+    assert set(folds) == set(range(folds.max() + 1))
+
+
+def test_folds_share_out_each_label():
+    label = np.arange(8 * N_FOLDS) % 8
+    rows = np.arange(len(label))
+    folds = deal_folds(rows, np.random.default_rng(0), truth=sparse.csr_array(np.eye(8)[label]))
+    assert len(set(zip(label, folds, strict=True))) == len(label)
+
+
+def test_the_network_recovers_true_probabilities_from_its_own_examples_alone():
+    generator = np.random.default_rng(0)
+    inputs = np.zeros((4000, 8, 16), np.float32)
+    inputs[..., 2] = generator.normal(size=(4000, 8))
+    chances = expit(2 * np.abs(inputs[..., 2]) - 3)
+    truth, own = generator.random(chances.shape) < chances, np.indices(chances.shape)[0] < 3000
+    truth[~own] = True
+    [network] = fit_networks(inputs, truth, [own], generator)
+    found = expit(network.log_odds(tf.constant(inputs, tf.float64)))
+    assert np.abs(found - chances).mean() < 0.015
+
+
+def test_the_gradients_are_tensorflows():
+    generator = np.random.default_rng(0)
+    shapes = [(3, 4), (1, 4), (4, 1), (3, 1), (1, 1), (9, 3), (9, 1), (9, 1)]
+    *weights, inputs, prior, counted = (generator.normal(size=(2, *shape)) for shape in shapes)
+    truth = (generator.random((2, 9, 1)) < 0.5) * 1.0
+    variables = list(map(tf.Variable, weights))
+    with tf.GradientTape() as tape:
+        log_odds = prior + forward(variables, tf.constant(inputs), tf.nn.relu)[1]
+        loss = counted * tf.nn.sigmoid_cross_entropy_with_logits(truth, log_odds)
+    found = gradients(weights, inputs, prior, truth, counted)
+    for ours, theirs in zip(found, tape.gradient(loss, variables), strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-9)
+
+
+def test_the_cut_falls_between_right_and_wrong_labels():
+    right = np.arange(3) < (np.arange(900) % 3)[:, None]
+    labels = np.broadcast_to(np.arange(3), right.shape)
+    choice = fit_choice(labels, np.where(right, 0.2, 0.13), right, sparse.csr_array(right))
+    assert 0.13 < choice.cut <= 0.2
+    assert (choice.least, choice.most) == (0, 2)

@@ -1,0 +1,15 @@
+from .core.metrics import label_figures as label_figures
+from .core.version import __version__ as __version__
+from .corpus import ReadOptions as ReadOptions
+from .corpus import read_corpus as read_corpus
+from .errors import UserError as UserError
+from .evaluation.assess import cross_validate as cross_validate
+from .evaluation.assess import evaluate as evaluate
+from .evaluation.summarize import summarize as summarize
+from .models.estimators import CFSLDA as CFSLDA
+from .models.estimators import LDA as LDA
+from .models.estimators import DependencyLDA as DependencyLDA
+from .models.estimators import LabeledLDA as LabeledLDA
+from .models.estimators import load as load
+from .report import Report as Report
+from .report import write_report as write_report

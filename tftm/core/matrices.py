@@ -1,0 +1,47 @@
+"""Small operations on SciPy's CSR matrices."""
+
+import numpy as np
+from scipy import sparse
+
+
+def rows_of(matrix: sparse.csr_array) -> np.ndarray:
+    """Each stored entry's row."""
+    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
+
+
+def with_values(matrix: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
+    """The same places with other values, in float32. Zeros are dropped."""
+    stored = (values.astype(np.float32), matrix.indices.copy(), matrix.indptr.copy())
+    result = sparse.csr_array(stored, shape=matrix.shape)
+    result.eliminate_zeros()
+    return result
+
+
+def largest_in_rows(matrix: sparse.csr_array, most: int | np.ndarray) -> sparse.csr_array:
+    """At most `most` entries of each row, one number or one a row. Of equals, the first stay."""
+    values, limits = matrix.data.copy(), np.broadcast_to(most, matrix.shape[0])
+    for row in np.flatnonzero(np.diff(matrix.indptr) > limits).tolist():
+        own, limit = values[matrix.indptr[row] : matrix.indptr[row + 1]], limits[row]
+        least = np.partition(own, -limit)[-limit]
+        own[np.flatnonzero(own == least)[limit - np.count_nonzero(own > least) :]] = 0
+        own[own < least] = 0
+    return with_values(matrix, values)
+
+
+def best_first(matrix: sparse.csr_array) -> sparse.csr_array:
+    """The same matrix, with each row's entries stored from the largest down."""
+    order = np.lexsort((-matrix.data, rows_of(matrix)))
+    return sparse.csr_array(
+        (matrix.data[order], matrix.indices[order], matrix.indptr), matrix.shape
+    )
+
+
+def used_columns(matrix: sparse.csr_array) -> tuple[np.ndarray, sparse.csr_array]:
+    """The columns that hold an entry, and the matrix of those alone."""
+    used = np.zeros(matrix.shape[1], bool)
+    used[matrix.indices] = True
+    columns = np.flatnonzero(used)
+    renumbered = np.empty(matrix.shape[1], matrix.indices.dtype)
+    renumbered[columns] = np.arange(len(columns))
+    stored = (matrix.data, renumbered[matrix.indices], matrix.indptr)
+    return columns, sparse.csr_array(stored, shape=(matrix.shape[0], len(columns)))

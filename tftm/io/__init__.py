@@ -1,0 +1,1 @@
+"""A fitted model on disk: the model file, its migrations, and the SavedModel."""

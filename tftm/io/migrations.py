@@ -1,0 +1,135 @@
+"""From the state that each released format holds to that of the next."""
+
+from functools import reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+
+from tftm.text.inflections import Inflections
+
+State = dict[str, Any]
+
+# Format 1's network took the five word signals, their five gaps, and then six other inputs.
+_FORMAT_1_INPUTS = [0, 10, 5, 12, 1, 6, 15, 2, 7, 3, 8, 4, 9, 11, 14, 13]
+
+
+def from_format_1(old: State) -> State:
+    settings, supervised = old["settings_"], "label_form_" in old
+    each, background = settings.get("topics_per_label", 1), settings.get("background_topics", 0)
+    # Its labels were sorted, with a table's own order kept apart. Now they are in that order.
+    order = np.array(old.get("column_order_") or range(len(old["classes_"])))
+    by_topic = np.append(
+        each * order[:, None] + np.arange(each), each * len(order) + np.arange(background)
+    )
+    kind, scorer, state = "LDA", "proportions", {}
+    if supervised:
+        kind, scorer, state = "LabeledLDA", settings["scorer"], old["scorer_"]
+    elif "anchors_" in old:
+        kind, scorer = "CFSLDA", "context"
+    dependencies = None
+    if "psi_" in old:
+        kind, psi = "DependencyLDA", np.repeat(old["psi_"][..., order], each, 2) / np.float32(each)
+        if background:
+            psi = np.pad(psi, [(0, 0), (0, 0), (0, background)], constant_values=1 / background) / 2
+        dependencies = [psi, old["dependency_strength_"], settings["label_topic_prior"]]
+    if figures := old.get("figures_"):
+        figures["by_label"] = [figures["by_label"][label] for label in order]
+    return {
+        "kind": kind,
+        "settings": settings,
+        "lexicon": _lexicon_from_format_1(**old["vocabulary_"]),
+        "labels": {
+            "labels": [old["classes_"][label] for label in order],
+            "names": [(old.get("label_names_") or old["classes_"])[label] for label in order],
+            "form": old.get("label_form_", "topics"),
+            "topics_per_label": each,
+            "background_topics": background,
+            "chosen": [n for n in order if kind == "LDA" and old["classes_"][n] != f"topic {n}"],
+        },
+        "topics": {
+            "counts": [old["topic_term_counts_"][by_topic].T, old["topic_frequency_"]],
+            "alpha": old["alpha_"],
+            "beta": old["beta_"],
+            "weighting": [settings["term_weighting"], settings["eta"], settings["gamma"]],
+            "dependencies": dependencies,
+            "term_lists": old.get("correlations_"),
+        },
+        "scorer_name": scorer,
+        "scorer_state": _ranker_from_format_1(state, order) if scorer == "ranker" else state,
+        "record": {
+            "n_texts": old["n_documents_"],
+            "fingerprints": [old["fingerprints_"], np.zeros(0, np.uint32)],
+            "support": _support_from_format_1(old, order),
+            "perplexity_curve": old["perplexity_curve_"],
+            "n_sweeps": old["n_sweeps_"],
+            "log_likelihood": old["log_likelihood_"],
+            "examples": old["label_counts_"][order] if supervised else np.zeros(0),
+            "figures": figures,
+            "residuals": old.get("errors_") and _residuals_from_format_1(old, order),
+            "search_curve": old.get("search_curve_", []),
+        },
+    }
+
+
+def _lexicon_from_format_1(match_prefixes: bool, **old: Any) -> State:
+    guessable = (old["word_terms"] < old["n_topical"]) & match_prefixes
+    inflections = Inflections.learn(old["words"], old["languages"], guessable)
+    return old | {"inflections": inflections, "tokenizer_version": 1}
+
+
+def _support_from_format_1(old: State, order: np.ndarray) -> list[Any]:
+    """It did not count a term's texts by label, but they are no more than any of three counts."""
+    spread, tokens = old["vocabulary_"]["document_counts"], old["topic_term_counts_"]
+    if "label_form_" not in old:
+        return [spread, tokens[:0]]
+    each = old["settings_"]["topics_per_label"]
+    by_label = reduce(add, (tokens[order * each + part] for part in range(each))).tocoo()
+    bounds = np.minimum(spread[by_label.col], old["label_counts_"][order][by_label.row])
+    by_label.data = np.minimum(np.ceil(by_label.data), bounds).astype(np.int32)
+    return [spread, by_label.tocsr()]
+
+
+def _residuals_from_format_1(old: State, order: np.ndarray) -> list[Any]:
+    """It kept the mean and variance of the probabilities, for texts with each label and without."""
+    errors, size, true = old["errors_"], old["n_documents_"], old["label_counts_"]
+    low, high = errors["baseline"], errors["baseline"] + errors["separation"]
+    predicted = true * high + (size - true) * low
+    squares = true * (high**2 + errors["positive_variance"]) + (size - true) * (
+        low**2 + errors["negative_variance"]
+    )
+    squares = np.minimum(squares, predicted)
+    sums = (true, predicted, squares, np.maximum(true - 2 * true * high + squares, 0), 0 * true)
+    return [size, *(each[order] for each in sums)]
+
+
+def _ranker_from_format_1(old: State, order: np.ndarray) -> State:
+    tables = {
+        name: table if name == "scale" else table[..., order]
+        for name, table in old["tables"].items()
+    }
+    by_input = {
+        name: old["network"][name][_FORMAT_1_INPUTS] for name in ("low", "high", "first", "direct")
+    }
+    return {
+        "units": {"n_terms": old["n_terms"], "pairs": old["pairs"], "early_words": old["leads"]},
+        "depth": old["depth"],
+        "signals": {
+            "margin": {name: tables[name] for name in ("scale", "weights", "intercepts")},
+            "keywords": {"table": tables["keywords"], "strength": tables["strength"]},
+            "precision": {"table": tables["precisions"]},
+            "topic_cosine": {},
+            "topic_ratio": {},
+            "cooccurrence": {"table": tables["companions"][order]},
+            "label_frequency": {"texts": tables["examples"]},
+            "text_length": {},
+        },
+        "network": old["network"] | by_input,
+        "choice": list(old["choice"].values()),
+        "unlisted": old["unlisted"],
+        "usual": np.zeros(3, np.float32),  # every text counts as familiar
+        "trained": tables["examples"] > 0,
+    }
+
+
+MIGRATIONS = {1: from_format_1}

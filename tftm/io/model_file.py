@@ -1,0 +1,98 @@
+"""The model file: an archive with a format number. Reading its summary needs no TensorFlow."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from tftm.core.label_space import LabelSpace
+from tftm.core.settings import PUBLIC_TERM_DOCUMENTS
+from tftm.core.top_terms import TopTerms
+from tftm.core.version import __version__
+from tftm.corpus import Schema
+from tftm.errors import UserError
+from tftm.io.migrations import MIGRATIONS
+from tftm.runtime.archive import DamagedArchive, read_archive, write_archive
+from tftm.runtime.files import PathLike
+
+if TYPE_CHECKING:
+    from tftm.scoring.model import FittedModel
+
+FORMAT = 2
+_STORED_TERMS, _FEWEST_STORED_TERMS, _STORED_TERMS_IN_ALL = 100, 20, 600_000
+
+
+class Summary(NamedTuple):
+    labels: LabelSpace
+    schema: Schema  # how its training file was read
+    top_k: int = 0  # how many terms are stored for each topic; none, in an earlier format
+    top_terms: TopTerms = TopTerms(np.zeros((0, 0)), np.zeros((0, 0)))
+    words: Sequence[str] = ()  # what the table's ids stand for
+
+
+def write_model(path: PathLike, model: "FittedModel") -> None:
+    each = _STORED_TERMS_IN_ALL // model.topics.counts.n_topics
+    top_k = int(np.clip(each, _FEWEST_STORED_TERMS, _STORED_TERMS))
+    table = model.top_terms(top_k, None, PUBLIC_TERM_DOCUMENTS)
+    used = np.unique(table.terms[table.terms >= 0])
+    terms = np.where(table.terms < 0, -1, np.searchsorted(used, table.terms)).astype(np.int32)
+    words = model.lexicon.topical_terms[used].tolist()
+    summary = {
+        "labels": asdict(model.labels),
+        "reading": model.reading,
+        "top_k": top_k,
+        "top_terms": [terms, table.weights],
+        "words": words,
+    }
+    header = {"format": FORMAT, "written_by": __version__}
+    write_archive(path, {"tftm": header, "summary": summary, "state": model.to_state()}, True)
+
+
+def read_summary(path: PathLike) -> Summary:
+    """Also the quick check that a file is a model."""
+    with _opening(path) as version:
+        if version < FORMAT:
+            return Summary(LabelSpace(**_read_state(path, version)["labels"]), Schema())
+        [own] = read_archive(path, ["summary"])
+        labels, schema = LabelSpace(**own["labels"]), Schema(**own["reading"])
+        return Summary(labels, schema, own["top_k"], TopTerms(*own["top_terms"]), own["words"])
+
+
+def is_model(path: PathLike) -> bool:
+    try:
+        read_summary(path)
+    except UserError:
+        return False
+    return True
+
+
+def read_model(path: PathLike) -> "FittedModel":
+    from tftm.scoring.model import FittedModel
+
+    with _opening(path) as version:
+        return FittedModel.of_state(_read_state(path, version))
+
+
+def _read_state(path: PathLike, version: int) -> dict[str, Any]:
+    [state] = read_archive(path, ["state"])
+    for older in range(version, FORMAT):
+        state = MIGRATIONS[older](state)
+    return state
+
+
+@contextmanager
+def _opening(path: PathLike) -> Iterator[int]:
+    """Gives the format's number, and turns what goes wrong in reading into a `UserError`."""
+    try:
+        version = read_archive(path, ["tftm"])[0]["format"]
+        if version > FORMAT:
+            raise UserError(
+                f"{path} is in model format {version}, newer than {FORMAT}; upgrade tftm"
+            )
+        yield version
+    except (DamagedArchive, KeyError, TypeError, IndexError) as error:
+        raise UserError(f"{path} is damaged or is not a tftm model file") from error
+    except OSError as error:
+        raise UserError(f"cannot read the model {path}: {error.strerror}") from error

@@ -1,0 +1,131 @@
+"""Saved progress of a long fit, so that the same call carries on after a crash.
+
+A fit is a series of stages, such as its chains. A stage's file is named after a digest of the
+fit's data, its settings and tftm's own code, so a checkpoint of anything else is never found.
+"""
+
+import hashlib
+import json
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tftm.errors import UserError, logger
+from tftm.runtime.archive import DamagedArchive, read_archive, write_archive
+from tftm.runtime.files import PathLike, remove_scratch
+from tftm.runtime.team import Team
+
+_SUFFIX = ".checkpoint"
+
+
+def digest(*values: Any) -> str:
+    """Of arrays, sparse matrices and plain values, nested in any way."""
+    hashed = hashlib.sha256()
+
+    def add(value: Any) -> Any:
+        if hasattr(value, "indptr"):
+            return [value.data, value.indices, value.indptr]
+        array = np.ascontiguousarray(value)
+        hashed.update(str(array.tolist()).encode() if array.dtype.hasobject else array.data)
+        return array.shape
+
+    hashed.update(json.dumps(values, default=add).encode())
+    return hashed.hexdigest()[:24]
+
+
+def code_digest() -> str:
+    """Another version may lay its tables out otherwise, and would misread a checkpoint."""
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return digest([source.read_text("utf-8") for source in sources])
+
+
+class CheckpointFolder:
+    """All of one fit's checkpoints. Every worker of a team keeps its own."""
+
+    def __init__(self, folder: PathLike, identity: str, seconds: float, team: Team) -> None:
+        self.folder, self.seconds, self.team = Path(folder), seconds, team
+        self.prefix = f"{digest(code_digest(), team.gather(identity))}.{team.index}"
+
+    def stage(self, name: str) -> "Checkpoints":
+        return Checkpoints(self, f"{self.prefix}.{name}")
+
+
+class Checkpoints:
+    """One stage's checkpoints."""
+
+    def __init__(self, home: CheckpointFolder, prefix: str) -> None:
+        self._home, self._prefix, self._saved_step = home, prefix, -1
+        self._began = self._last_saved = time.monotonic()
+        self._wait = home.seconds
+
+    def load(self) -> Any:
+        """The latest snapshot that every worker has whole, or None."""
+        team = self._home.team
+        for step in sorted(set.intersection(*map(set, team.gather(self._steps()))), reverse=True):
+            snapshot = None
+            with suppress(DamagedArchive, OSError):
+                [snapshot] = read_archive(self._path(step), ["snapshot"])
+            if all(team.gather(snapshot is not None)):
+                self._saved_step = step
+                return snapshot
+        return None
+
+    def save_if_due(self, step: int, snapshot: Callable[[], Any]) -> None:
+        self._save(time.monotonic() - self._last_saved >= self._wait, step, snapshot)
+
+    def save_finished(self, step: int, snapshot: Callable[[], Any]) -> None:
+        """A later stage may crash too, so keep any stage that was long enough to miss."""
+        long = self._saved_step >= 0 or time.monotonic() - self._began >= self._home.seconds / 2
+        self._save(long and step != self._saved_step, step, snapshot)
+
+    def remember(self, compute: Callable[[], Any]) -> Any:
+        """For a stage that is all or nothing."""
+        result = self.load()
+        if result is None:
+            result = compute()
+            self.save_finished(0, lambda: result)
+        return result
+
+    def _save(self, due: bool, step: int, snapshot: Callable[[], Any]) -> None:
+        team, began = self._home.team, time.monotonic()
+        if not team.sum(np.array(int(due))):
+            return
+        try:
+            self._home.folder.mkdir(parents=True, exist_ok=True)
+            write_archive(self._path(step), {"snapshot": snapshot()})
+            failed = 0
+        except (UserError, OSError) as error:
+            logger.warning("Carrying on without a new checkpoint: %s", error)
+            failed = 1
+        # Older ones go only once every worker has the new one.
+        if not team.sum(np.array(failed)):
+            self._saved_step = step
+            for older in set(self._steps()) - {step}:
+                self._path(older).unlink()
+        self._last_saved = time.monotonic()
+        if self._home.seconds:
+            self._wait = max(self._home.seconds, 20 * (self._last_saved - began))
+
+    def _path(self, step: int) -> Path:
+        return self._home.folder / f"{self._prefix}.{step}{_SUFFIX}"
+
+    def _steps(self) -> list[int]:
+        paths = self._home.folder.glob(f"{self._prefix}.*{_SUFFIX}")
+        return [int(path.suffixes[-2][1:]) for path in paths]
+
+
+def has_checkpoints(folder: PathLike | None) -> bool:
+    return folder is not None and any(Path(folder).glob(f"*{_SUFFIX}"))
+
+
+def remove_checkpoints(folder: PathLike, prefix: str) -> None:
+    """One fit's files, half-written ones too, and the folder if nothing else is in it."""
+    for path in Path(folder).glob(f"{prefix}.*{_SUFFIX}"):
+        path.unlink(missing_ok=True)
+    remove_scratch(Path(folder), f"{prefix}.*")
+    with suppress(OSError):
+        Path(folder).rmdir()

@@ -1,0 +1,45 @@
+"""The texts that signals learn from, and how far each of their features goes with each label."""
+
+import numpy as np
+from scipy import sparse
+
+from tftm.core.matrices import largest_in_rows, rows_of, with_values
+from tftm.scoring.ranker.features import Features
+
+# Keyword signals are sums of fourth powers, so that a text's best keyword outweighs its length.
+KEYWORD_POWER = 4
+SMOOTHING = 2.0  # texts
+_KEYWORDS_A_LABEL, _DISCOUNT = 60, 0.3
+
+
+class Examples:
+    """All training texts, or those outside one fold."""
+
+    def __init__(
+        self, features: Features, truth: sparse.csr_array, rows: np.ndarray, seed: list[int]
+    ) -> None:
+        self.features, self.generator = features, np.random.default_rng(seed)
+        self.values, self.truth = values, truth = features.values[rows], truth[rows]
+        self.label_texts = np.bincount(truth.indices, minlength=truth.shape[1])
+        self.feature_texts = np.bincount(values.indices, minlength=values.shape[1])
+        self.usable = self.feature_texts >= features.least_texts
+
+        # These tables are [labels, features].
+        together = truth.T.tocsr() @ with_values(values, self.usable[values.indices])
+        of_label = self.label_texts[rows_of(together)]
+        of_feature = self.feature_texts[together.indices]
+        excess = np.maximum(together.data - of_label * of_feature / len(rows) - _DISCOUNT, 0)
+        # The cosine of a feature's and a label's sets of texts, less chance.
+        sizes = np.sqrt((of_label + SMOOTHING) * (of_feature + SMOOTHING))
+        self.association = with_values(together, excess / sizes)
+        precision = (excess > 0) * together.data / (of_feature + SMOOTHING)
+        self.precisions = _strongest(with_values(together, precision))
+        keywords = _strongest(self.association)
+        self.keyword_strength = keywords.sum(1)
+        self.keywords = with_values(
+            keywords, keywords.data / self.keyword_strength[rows_of(keywords)]
+        )
+
+
+def _strongest(table: sparse.csr_array) -> sparse.csr_array:
+    return largest_in_rows(table, _KEYWORDS_A_LABEL).power(KEYWORD_POWER)

@@ -1,0 +1,36 @@
+"""Learning how many labels to give."""
+
+import numpy as np
+from scipy import sparse
+
+from tftm.core.answers import Choice
+from tftm.core.metrics import averages
+
+_CUTS = np.arange(0.1, 0.61, 0.02)
+_USUAL_CUT = 0.35
+# Even where every training text has a label, this share of such texts may go without, so that
+# texts that fit none do.
+_BLANK_SHARE = 0.025
+
+
+def fit_choice(
+    labels: np.ndarray, probabilities: np.ndarray, right: np.ndarray, truth: sparse.csr_array
+) -> Choice:
+    """The cut with the best sum of micro and macro F1, for [texts, depth] rankings."""
+    sizes, best = np.diff(truth.indptr), probabilities[:, 0]
+    least, most = int(sizes.min(initial=1)), int(sizes.max(initial=1))
+    support = np.bincount(truth.indices, minlength=truth.shape[1])
+    place = np.arange(labels.shape[1])
+
+    def merit(cut: float) -> float:
+        chosen = Choice(cut, least, most).chosen(probabilities, probabilities, place)
+        counts = [
+            np.bincount(labels[own], minlength=len(support)) for own in (chosen & right, chosen)
+        ]
+        figures = averages(np.stack([*counts, support]))
+        # With few texts F1 is noisy, so an unusual cut has to earn its place.
+        penalty = 10 * (cut - _USUAL_CUT) ** 2 / (len(labels) + 1) ** 0.5
+        return figures["micro_f1"] + figures["macro_f1"] - penalty
+
+    floor = np.quantile(best[best > 0], _BLANK_SHARE, method="lower") if best.any() else 0
+    return Choice(round(float(max(_CUTS, key=merit)), 2), least, most, floor=float(floor))

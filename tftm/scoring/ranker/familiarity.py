@@ -1,0 +1,37 @@
+"""Telling a text that is unlike the training texts.
+
+The network has only seen texts that have its labels, so it favours some label for any text. A text
+that offers less to go on than nearly all of those has its probabilities scaled down to match.
+"""
+
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from tftm.scoring.ranker.signals.base import Batch
+
+FAMILIAR = 0.5  # below this, a text gets no label just for being its best
+N_MEASURES = 3
+_UNUSUAL_SHARE = 0.05
+_LEAST = 0.01  # leaves the labels their order
+
+
+def measures(batch: Batch) -> tf.Tensor:
+    """[texts, N_MEASURES]: the share of known words, and how far the best label's margin has
+    risen from a blank text's -1, both for the text's length and in all."""
+    rise = tf.nn.relu(tf.reduce_max(batch.margins, 1) + 1)
+    return tf.stack([batch.tokens.known_share(), rise, rise * batch.norm[:, 0]], 1)
+
+
+def fit_usual(out_of_fold: np.ndarray) -> np.ndarray:
+    """The least that is usual for each measure."""
+    if not len(out_of_fold):
+        return np.zeros(N_MEASURES, np.float32)
+    return np.quantile(out_of_fold, _UNUSUAL_SHARE, 0, method="lower")
+
+
+def familiarity(measured: Any, usual: np.ndarray) -> tf.Tensor:
+    """[texts] from 0 to 1, which a text has if it falls short in no measure."""
+    shares = tf.where(measured < usual, tf.math.divide_no_nan(measured, usual), 1.0)
+    return tf.maximum(tf.reduce_prod(shares, 1), _LEAST)

@@ -1,0 +1,140 @@
+"""What the ranker reads in a text: its terms, its pairs of adjacent terms, and their prefixes.
+
+A *unit* is a term or a pair, and is all that prediction looks up. A *feature* is a unit or a
+prefix. Prefixes exist only in training, after which their weights are folded into their terms'.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+from scipy import sparse
+
+from tftm.core.documents import UNKNOWN, Documents
+from tftm.scoring.bags import Bags, Tokens
+from tftm.scoring.graphs import eagerly, in_batches
+
+PAIR_DOCUMENTS = 4  # a rarer pair predicts little, and may quote a private text
+_MOST_PAIRS = 500_000
+_PREFIX_LENGTHS = (5, 7)  # with four letters, "hopeless" would share the weights of "hope"
+# Titles and first sentences say most: a text's first word counts three times, and later ones less.
+_PLACE_WEIGHTS = 1 + 2 * np.exp(-np.arange(128, dtype=np.float32) / 12)
+_PAIR_WEIGHT, _PREFIX_WEIGHT = 0.6, 0.65
+
+
+class Units:
+    """Terms keep their ids, and pairs are numbered after them."""
+
+    def __init__(self, n_terms: int, pairs: np.ndarray, early_words: bool) -> None:
+        """`pairs` holds first term × n_terms + second term, ascending. `early_words` says whether a
+        text's first words count for more."""
+        self.n_terms, self.size, self._early_words = n_terms, n_terms + len(pairs), early_words
+        self._pairs = tf.constant(np.append(pairs, np.iinfo(np.int64).max))
+
+    def read(self, tokens: Tokens) -> tuple[Bags, tf.Tensor]:
+        """Bags of units with their counts, and those counts weighed by place and damped.
+
+        In the bags, token `i` is at place 2i, and the pair that it begins at place 2i + 1.
+        """
+        term, document, n_documents = tokens[:3]
+        following = tf.pad(term, [[0, 1]], constant_values=UNKNOWN)[1:]
+        joined = (tf.minimum(term, following) >= 0) & (tf.pad(document, [[0, 1]])[1:] == document)
+        key = tf.cast(term, tf.int64) * self.n_terms + tf.cast(following, tf.int64)
+        found = tf.searchsorted(self._pairs, key)
+        pair = tf.where(joined & (tf.gather(self._pairs, found) == key), self.n_terms + found, -1)
+        both = Tokens(_interleave(term, pair), _interleave(document, document), n_documents)
+        bags = Bags.of_tokens(both, self.size)
+
+        weighed = bags.value
+        if self._early_words:
+            starts = tf.searchsorted(document, tf.range(n_documents))
+            token = tf.cast(tf.bitwise.right_shift(bags.token, 1), tf.int32)
+            place = token - tf.gather(starts, tf.gather(document, token))
+            weights = tf.gather(_PLACE_WEIGHTS, tf.minimum(place, len(_PLACE_WEIGHTS) - 1))
+            weighed = tf.math.unsorted_segment_sum(weights, bags.entry, tf.size(bags.term))
+        # In float64, since float32 logarithms differ in the last bit with the place in a batch.
+        damped = tf.cast(1 + tf.math.log(tf.cast(weighed, tf.float64)), tf.float32)
+        return bags, tf.where(bags.term < self.n_terms, damped, 1.0)
+
+
+def share_among_tokens(values: tf.Tensor, bags: Bags, tokens: Tokens) -> tf.Tensor:
+    """[entries, k] as [tokens, k]: split among a unit's uses, and a pair's two tokens."""
+    doubled = tokens._replace(term=_interleave(tokens.term, tokens.term))
+    spread = bags.to_tokens(values / bags.value[:, None], doubled)
+    halves = spread[1::2] / 2
+    return spread[::2] + halves + tf.roll(halves, 1, 0)
+
+
+class Features(NamedTuple):
+    """The training texts, read once for all folds."""
+
+    values: sparse.csr_array  # [texts, features]
+    of_units: sparse.csr_array  # 0/1 [units, features]: a unit is itself and its prefixes
+    weight: np.ndarray  # [features] how much its kind counts
+    least_texts: np.ndarray  # [features] in how many training texts it must occur
+
+    @classmethod
+    def read(cls, documents: Documents, units: Units, words: Sequence[str]) -> "Features":
+        """`words` spell the first terms, for as many as should have prefixes."""
+
+        def entries(tokens: Tokens) -> tuple[tf.Tensor, ...]:
+            bags, damped = units.read(tokens)
+            return damped, bags.term, tf.math.bincount(bags.document, minlength=tokens.n_documents)
+
+        damped, unit, lengths = in_batches(eagerly(entries), documents, 1, 8)
+        stored = (damped, unit, np.append(0, np.cumsum(lengths)).astype(np.int32))
+        values = sparse.csr_array(stored, shape=(len(documents), units.size))
+        prefixes = _prefixes(words, units.size)
+        identity = sparse.eye_array(units.size, dtype=np.float32, format="csr")
+        of_units = sparse.hstack([identity, prefixes], format="csr")
+        sizes = [units.n_terms, units.size - units.n_terms, prefixes.shape[1]]
+        weight = np.repeat(np.array([1, _PAIR_WEIGHT, _PREFIX_WEIGHT], np.float32), sizes)
+        return cls(values @ of_units, of_units, weight, np.repeat([1, PAIR_DOCUMENTS, 1], sizes))
+
+
+def common_pairs(distinct: Documents, n_terms: int) -> np.ndarray:
+    """The keys of the pairs that enough of these texts hold, ascending."""
+    if not distinct.ordered:
+        return np.zeros(0, np.int64)
+    terms, document = distinct.terms, distinct.rows
+    joined = (np.minimum(terms[:-1], terms[1:]) >= 0) & (document[:-1] == document[1:])
+    places = (terms[:-1][joined], terms[1:][joined])
+    keys, pair = np.unique(places[0].astype(np.int64) * n_terms + places[1], return_inverse=True)
+    by_text = Documents.of_lengths(pair, np.bincount(document[1:][joined], minlength=len(distinct)))
+    texts = np.bincount(by_text.counts(len(keys)).indices, minlength=len(keys))
+    best = np.argsort(-texts, kind="stable")[:_MOST_PAIRS]
+    return np.sort(keys[best[texts[best] >= PAIR_DOCUMENTS]])
+
+
+def has_word_order(documents: Documents) -> bool:
+    """False for count matrices and sorted word lists, where a term decides its own place."""
+    if not documents.ordered:
+        return False
+    sample = documents[np.arange(0, len(documents), len(documents) // 2000 + 1)]
+    lengths = np.repeat(sample.lengths, sample.lengths)
+    place = (np.arange(len(lengths)) - np.repeat(sample.offsets[:-1], sample.lengths)) / lengths
+    term = sample.terms - UNKNOWN
+    uses = np.bincount(term)[term]
+    expected = np.bincount(term, place)[term] / uses
+    common = uses >= 10
+    return bool(not common.any() or np.var(expected[common]) <= np.var(place[common]) / 2)
+
+
+def _prefixes(words: Sequence[str], n_units: int) -> sparse.csr_array:
+    """0/1 [units, prefixes], for the prefixes that several terms share."""
+    numbers: dict[str, int] = {}
+    found = [
+        (term, numbers.setdefault(word[:length], len(numbers)))
+        for term, word in enumerate(words)
+        for length in _PREFIX_LENGTHS
+        if len(word) >= length and not any(map(str.isdigit, word))
+    ]
+    term, prefix = np.array(found, np.int32).reshape(-1, 2).T
+    ones = np.ones(len(term), np.float32)
+    table = sparse.csr_array((ones, (term, prefix)), shape=(n_units, len(numbers)))
+    return table[:, np.flatnonzero(np.bincount(prefix) > 1)]
+
+
+def _interleave(first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
+    return tf.reshape(tf.transpose(tf.stack([first, second])), [-1])

@@ -1,0 +1,90 @@
+"""What a signal is.
+
+Sums over words are float32 and run in reading order. All that follows is float64, so that a text
+gets the same float32 score in any batch.
+"""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from tftm.scoring.bags import Bags, Tokens
+from tftm.scoring.ranker.associations import Examples
+from tftm.scoring.ranker.features import share_among_tokens
+from tftm.scoring.scorer import Learned, State
+from tftm.scoring.tables import TermTable
+
+
+class Batch(NamedTuple):
+    """Some texts, as every signal sees them."""
+
+    tokens: Tokens
+    counts: Bags  # of terms and pairs
+    damped: Bags  # the same, weighed by place and damped
+    length: tf.Tensor  # [texts, 1] float64; 1 + the damped counts of the topical terms
+    weights: TermTable  # the linear model's
+    norm: tf.Tensor  # [texts, 1] divides its sums
+    margins: tf.Tensor  # [texts, labels]
+    shortlist: tf.Tensor  # [texts, depth] the labels of highest margin, best first
+
+
+class Signal(ABC):
+    n_inputs = 1
+
+    def __init__(self, learned: Learned) -> None:
+        self.state = learned.state
+
+    @staticmethod
+    def fit(examples: Examples) -> State:
+        """What the signal saves. It is called once for each fold, and once for all texts."""
+        return {}
+
+    @abstractmethod
+    def inputs(self, batch: Batch, labels: tf.Tensor, presence: tf.Tensor) -> list[tf.Tensor]:
+        """The network's `n_inputs`, for each text's own [texts, k] labels.
+
+        `presence` scales what the words say for them. It is 1, except while explaining.
+        """
+
+    def evidence(self, batch: Batch, labels: tf.Tensor) -> tf.Tensor | None:
+        """[tokens, k] each token's part in what the words say, if the signal rests on words."""
+        return None
+
+
+class WordSum(Signal):
+    """A sum over a text's words. The network sees it, and its gap to the shortlist's best."""
+
+    n_inputs = 2
+    table: TermTable  # [terms and pairs, labels]
+
+    def bags(self, batch: Batch) -> Bags:
+        return batch.damped
+
+    def sums(self, batch: Batch) -> tf.Tensor:
+        """[texts, labels]"""
+        return self.table.product(self.bags(batch))
+
+    def scaled(self, batch: Batch, sums: tf.Tensor) -> tf.Tensor:
+        return sums
+
+    def inputs(self, batch: Batch, labels: tf.Tensor, presence: tf.Tensor) -> list[tf.Tensor]:
+        sums = self.sums(batch)
+        value = self.scaled(batch, own(sums, labels)) * presence
+        rivals = self.scaled(batch, own(sums, batch.shortlist))
+        return [value, value - tf.reduce_max(rivals, 1, keepdims=True)]
+
+    def evidence(self, batch: Batch, labels: tf.Tensor) -> tf.Tensor:
+        bags = self.bags(batch)
+        by_entry = self.table.entries(bags, labels) * bags.value[:, None]
+        return share_among_tokens(by_entry, batch.counts, batch.tokens)
+
+
+def own(table: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
+    """From [texts, all labels] to each text's own [texts, k], in float64."""
+    return tf.cast(tf.gather(table, labels, batch_dims=1), tf.float64)
+
+
+def root(values: tf.Tensor) -> tf.Tensor:
+    """The square root of values that rounding may have left just below 0."""
+    return tf.sqrt(tf.maximum(values, 0))

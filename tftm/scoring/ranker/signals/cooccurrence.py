@@ -1,0 +1,34 @@
+"""The chance of a label, given the text's likely labels."""
+
+import tensorflow as tf
+
+from tftm.core.matrices import largest_in_rows, rows_of, with_values
+from tftm.scoring.ranker.associations import SMOOTHING, Examples
+from tftm.scoring.ranker.signals.base import Batch, Signal, own, root
+from tftm.scoring.ranker.signals.margin import shares
+from tftm.scoring.scorer import Learned, State
+from tftm.scoring.tables import TermTable
+
+_PARTNERS_A_LABEL = 100
+
+
+class Cooccurrence(Signal):
+    def __init__(self, learned: Learned) -> None:
+        self._table = TermTable.of_matrix(learned.state["table"])
+
+    @staticmethod
+    def fit(examples: Examples) -> State:
+        """P(the column's label | the row's label)."""
+        together = examples.truth.T.tocsr() @ examples.truth
+        label = rows_of(together)
+        chances = together.data / (examples.label_texts[label] + SMOOTHING)
+        others = with_values(together, chances * (together.indices != label))
+        return {"table": largest_in_rows(others, _PARTNERS_A_LABEL)}
+
+    def inputs(self, batch: Batch, labels: tf.Tensor, presence: tf.Tensor) -> list[tf.Tensor]:
+        likely = batch.counts._replace(
+            document=tf.range(tf.size(batch.shortlist)) // tf.shape(batch.shortlist)[1],
+            term=tf.reshape(batch.shortlist, [-1]),
+            value=tf.reshape(tf.cast(shares(batch), tf.float32), [-1]),
+        )
+        return [root(own(self._table.product(likely), labels))]

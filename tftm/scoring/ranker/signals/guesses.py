@@ -1,0 +1,20 @@
+"""The part of a label's margin that comes from guessed words, so that it gets its own weight."""
+
+import tensorflow as tf
+
+from tftm.scoring.bags import Bags
+from tftm.scoring.ranker.signals.base import Batch, Signal, own
+
+
+class Guesses(Signal):
+    def inputs(self, batch: Batch, labels: tf.Tensor, presence: tf.Tensor) -> list[tf.Tensor]:
+        return [own(batch.weights.product(_guessed(batch)) / batch.norm, labels) * presence]
+
+    def evidence(self, batch: Batch, labels: tf.Tensor) -> tf.Tensor:
+        bags = _guessed(batch)
+        return bags.to_tokens(batch.weights.entries(bags, labels), batch.tokens)
+
+
+def _guessed(batch: Batch) -> Bags:
+    tokens = batch.tokens._replace(term=tf.where(batch.tokens.guessed, batch.tokens.term, -1))
+    return Bags.of_tokens(tokens, batch.weights.n_terms)

@@ -1,0 +1,18 @@
+"""The cosine of a text's term counts with the label's row of Φ′."""
+
+import tensorflow as tf
+
+from tftm.scoring.cosine import CosineScorer
+from tftm.scoring.ranker.signals.base import Batch, WordSum
+from tftm.scoring.scorer import Learned
+
+
+class TopicCosine(WordSum):
+    def __init__(self, learned: Learned) -> None:
+        self._cosine, self._n_topical = CosineScorer(learned), learned.topics.counts.n_terms
+
+    def sums(self, batch: Batch) -> tf.Tensor:
+        return self._cosine.cosines(batch.counts.only(batch.counts.term < self._n_topical))
+
+    def evidence(self, batch: Batch, labels: tf.Tensor) -> tf.Tensor:
+        return self._cosine.evidence(batch.tokens, labels)

@@ -1,0 +1,102 @@
+"""A lexicon's tables in the graph: from strings to term ids."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, cached_property
+
+import numpy as np
+import tensorflow as tf
+
+from tftm.core.documents import UNKNOWN, Documents
+from tftm.text import markup, tokenizer
+from tftm.text.guesser import Guesser, lookup_table
+from tftm.text.inflections import Inflections
+from tftm.text.tokenizer import JOINED_SIGNATURE, Joined, Splits
+
+NO_SPANS = np.zeros((0, 2), np.int32)
+
+
+class Reader(tf.Module):
+    def __init__(
+        self,
+        words: Sequence[str],
+        terms: np.ndarray,
+        inflections: Inflections,
+        compounds: bool,
+        version: int,
+    ) -> None:
+        """`terms` are the words' own, and `version` is the tokeniser's."""
+        super().__init__()
+        words, examples = [*words, *inflections.examples], list(inflections.examples.values())
+        terms = np.pad(terms, (0, len(examples)), constant_values=UNKNOWN)
+        base_lengths = np.append(inflections.base_lengths, examples).astype(np.int32)
+        self.version, self._compounds = version, compounds
+
+        # A spelling may give several tokens, such as follow, follow-up and up. Keep the whole.
+        joined = tokenizer.join_texts(words)[1]
+        spelled = _spelling(version)(*joined)
+        keys, splits, lengths, offsets = tf.nest.map_structure(np.asarray, spelled)
+        word = np.repeat(np.arange(len(words)), np.diff(offsets))
+        whole = (lengths == (np.diff(joined.text_starts) - 1)[word]) & (keys != 0)
+        self._keys, self._splits = keys[whole], Splits(*(part[whole] for part in splits))
+        self._terms, self._base_lengths = terms[word[whole]], base_lengths[word[whole]]
+
+        self._table = lookup_table(self._keys, self._terms, UNKNOWN)
+        self._guesser = self._guesser_of(np.ones(len(self._keys), bool))
+
+    def read(self, texts: Sequence[str], spans: bool) -> tuple[Documents, np.ndarray]:
+        """With `spans`, also each token's [start, stop) characters in its own text."""
+        cleaned = list(map(markup.clean, texts)) if self.version > 1 else texts
+        joined = tokenizer.join_texts(cleaned)[1]
+        looked_up = self._traced(*map(tf.constant, joined))
+        terms, offsets, keys, guessed, start, stop = map(np.asarray, looked_up)
+        found = Documents(terms, offsets, True, keys, guessed)
+        if not spans:
+            return found, NO_SPANS
+        places = np.stack([start, stop], 1) - joined.text_starts[found.rows, None]
+        for row, (text, shorter) in enumerate(zip(texts, cleaned, strict=True)):
+            if len(shorter) < len(text):
+                own = slice(*offsets[row : row + 2])
+                places[own] = markup.origins(text)[places[own]]
+        return found, places
+
+    def look_up(self, codes: tf.Tensor, text_starts: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        """The tokens' terms, the texts' offsets, and the tokens' keys, guesses and spans."""
+        joined = Joined(codes, text_starts)
+        words = tokenizer.find_words(joined, self.version)
+        exact = self._table.lookup(words.key)
+        unseen = tf.where(exact == UNKNOWN)
+        guesses = self._guesser.terms(tokenizer.split_words(joined, words, unseen[:, 0]))
+        terms = tf.tensor_scatter_nd_update(exact, unseen, guesses)
+        return terms, words.offsets, words.key, terms != exact, words.start, words.stop
+
+    def as_new(self, documents: Documents, known: Documents) -> Documents:
+        """Training texts as a lexicon of the `known` texts' words alone would have read them."""
+        assert documents.keys is not None and known.keys is not None
+        seen = np.isin(self._keys, tf.unique(known.keys).y) | (self._terms == UNKNOWN)
+        unseen = np.flatnonzero(~seen)[np.argsort(self._keys[~seen])]
+        splits = Splits(*(tf.constant(part[unseen]) for part in self._splits))
+        guesses = self._guesser_of(seen).terms(splits).numpy()
+        new, terms = np.isin(documents.keys, self._keys[unseen]), documents.terms.copy()
+        terms[new] = guesses[np.searchsorted(self._keys[unseen], documents.keys[new])]
+        guessed = new if documents.guessed is None else new | documents.guessed
+        return replace(documents, terms=terms, guessed=guessed & (terms != UNKNOWN))
+
+    def _guesser_of(self, words: np.ndarray) -> Guesser:
+        lengths = self._base_lengths * words
+        return Guesser(self._splits, lengths, self._terms, self._compounds, self.version)
+
+    @cached_property
+    def _traced(self) -> Callable:
+        return tf.function(self.look_up, autograph=False).get_concrete_function(*JOINED_SIGNATURE)
+
+
+@cache
+def _spelling(version: int) -> Callable:
+    def keys(codes: tf.Tensor, text_starts: tf.Tensor) -> tuple:
+        joined = Joined(codes, text_starts)
+        words = tokenizer.find_words(joined, version)
+        splits = tokenizer.split_words(joined, words, tf.range(tf.size(words.key)))
+        return words.key, splits, words.stop - words.start, words.offsets
+
+    return tf.function(keys, input_signature=JOINED_SIGNATURE, autograph=False)

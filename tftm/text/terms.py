@@ -1,0 +1,141 @@
+"""From a corpus's words to its lexicon: language, stop words, base forms and pruning."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tftm.core.documents import UNKNOWN, Documents
+from tftm.core.settings import TextSettings
+from tftm.errors import UserError
+from tftm.runtime.team import ALONE, Team
+from tftm.text import languages as linguistics
+from tftm.text import tokenizer
+from tftm.text.characters import readable
+from tftm.text.inflections import Inflections
+from tftm.text.inputs import Texts
+from tftm.text.lexicon import Lexicon
+from tftm.text.words import WordList, find_nouns, list_words
+
+
+def fit_lexicon(
+    texts: Texts,
+    settings: TextSettings,
+    team: Team = ALONE,
+    columns: Sequence[str] | None = None,
+    keep_keys: bool = False,
+) -> tuple[Lexicon, Documents]:
+    """`columns` names a count matrix's columns. Tokens' keys triple the documents' memory."""
+    listed = _shared(list_words(texts, columns), team)
+    form, words, documents, keys = listed
+    raw = form == "strings"
+    # Copies of one text count once, so that they cannot make a private word look common.
+    distinct = np.unique(documents.fingerprints(), return_index=True)[1]
+    by_word = documents.counts(len(words))[np.sort(distinct)]
+    word_uses = team.sum(np.asarray(by_word.sum(0), np.int64))
+    word_spread = team.sum(np.bincount(by_word.indices, minlength=len(words)))
+
+    languages = _languages(settings, raw, dict(zip(words, word_uses.tolist(), strict=True)))
+    minor = _minor_words(listed, settings, languages)
+    kind = settings.word_forms
+    if kind == "auto":
+        kind = "stem" if raw else "none"
+    solid = [word.replace("-", "") for word in words] if raw else words  # x-rays is a form of xray
+    bases = linguistics.base_forms(solid, kind, languages)
+
+    # A group is a term before pruning. Its first word, the most widespread, names it.
+    order = list(range(len(words)))
+    if form != "counts":
+        order.sort(key=words.__getitem__)
+        order = [order[place] for place in np.argsort(-word_spread[order], kind="stable").tolist()]
+    numbers: dict[tuple[bool, str], int] = {}
+    group_of = np.empty(len(words), np.int32)
+    group_of[order] = [
+        numbers.setdefault((minor[word], words[word] if minor[word] else bases[word]), len(numbers))
+        for word in order
+    ]
+    names = np.array(order, np.int64)[np.unique(group_of[order], return_index=True)[1]]
+    spread = word_spread[names]
+    if len(names) < len(words):
+        grouped = Documents(group_of[by_word.indices], by_word.indptr).counts(len(names))
+        spread = team.sum(np.bincount(grouped.indices, minlength=len(names)))
+
+    kept = np.array([bool(words[name]) or not raw for name in names], bool)
+    if settings.min_documents > 1:
+        kept &= spread >= settings.min_documents
+    n_distinct = team.sum(np.array(len(distinct)))
+    topical = kept & ~np.array(minor, bool)[names] & (spread <= settings.max_share * n_distinct)
+    if settings.max_terms is not None:
+        ranked = np.flatnonzero(topical)[np.argsort(-spread[topical], kind="stable")]
+        kept[ranked[settings.max_terms :]] = False
+        topical &= kept
+    if not spread[topical].any():
+        raise UserError("no words are left in the texts after stop words and pruning")
+
+    groups = np.concatenate([np.flatnonzero(topical), np.flatnonzero(kept & ~topical)])
+    term_of_group = np.full(len(names), UNKNOWN, np.int32)
+    term_of_group[groups] = np.arange(len(groups))
+    word_terms = term_of_group[group_of]
+    stored = [word for word in order if word_terms[word] != UNKNOWN or form == "counts"]
+    # Good-Turing: a new text's words are unknown as often as a training text's are its alone.
+    alone = (spread[group_of] <= 1) | (word_terms == UNKNOWN)
+    spelled = [words[word] for word in stored]
+    guessable = (word_terms[stored] < topical.sum()) & raw & settings.match_prefixes
+    lexicon = Lexicon(
+        form=form,
+        words=spelled,
+        word_terms=word_terms[stored],
+        terms=[words[name] for name in names[groups]],
+        n_topical=int(topical.sum()),
+        document_counts=spread[groups].astype(np.int32),
+        languages=languages,
+        inflections=Inflections.learn(spelled, languages, guessable),
+        tokenizer_version=tokenizer.VERSION,
+        expected_unknown_share=float(word_uses[alone].sum() / word_uses.sum()),
+    )
+    if keep_keys and keys is not None:
+        documents = replace(documents, keys=keys[documents.terms])
+    return lexicon, documents.renumbered(word_terms)
+
+
+def _shared(listed: WordList, team: Team) -> WordList:
+    """Renumber so that every worker of a team has the same list of words."""
+    if team.size == 1 or listed.form == "counts":
+        return listed
+    words = sorted({word for theirs in team.gather(listed.words) for word in theirs})
+    numbers = {word: number for number, word in enumerate(words)}
+    documents = listed.documents.renumbered(np.array([numbers[word] for word in listed.words]))
+    return WordList(listed.form, words, documents)
+
+
+def _languages(settings: TextSettings, raw: bool, word_uses: dict[str, int]) -> list[str]:
+    if settings.language.lower() == "none":
+        return []
+    if settings.language.lower() != "auto":
+        return [linguistics.language_name(settings.language)]
+    asked = settings.word_forms in ("stem", "lemma") or settings.stop_words in ("builtin", "nltk")
+    return linguistics.detect_languages(word_uses) if raw or asked else []
+
+
+def _minor_words(listed: WordList, settings: TextSettings, languages: list[str]) -> list[bool]:
+    """Which words the topic model leaves to the ranker."""
+    raw, source = listed.form == "strings", settings.stop_words
+    if source == "auto":
+        source = "builtin" if raw else "none"
+    stop = linguistics.stop_list(source, languages)
+    stop |= {readable(word) if raw else word for word in settings.extra_stop_words or ()}
+    # With no known language, numbers and single letters may be the corpus's own codes.
+    prose = bool(languages) and source != "none"
+    minor = [word in stop or (raw and _is_slight(word, prose)) for word in listed.words]
+    if settings.nouns_only:
+        if listed.form == "counts" or (languages and "english" not in languages):
+            raise UserError("the noun filter needs English texts; set nouns_only to False")
+        minor = (np.array(minor) | ~find_nouns(listed)).tolist()
+    return minor
+
+
+def _is_slight(word: str, prose: bool) -> bool:
+    if len(word) == 1 and unicodedata.category(word) in ("Po", "Sc"):
+        return True
+    return prose and (word.isdecimal() or (len(word) == 1 and word.isascii()))
