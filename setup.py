@@ -30,7 +30,7 @@ setup(
             "import-linter",
         ],
         "parquet": ["pyarrow~=27.0.0"],
-        "peers": ["tomotopy", "gensim"],
+        "peers": ["tomotopy", "gensim", "onnxruntime"],
     },
     entry_points={"console_scripts": ["tftm = tftm.cli.main:main"]},
 )

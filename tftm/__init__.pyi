@@ -13,3 +13,4 @@ from .models.estimators import LabeledLDA as LabeledLDA
 from .models.estimators import load as load
 from .report import Report as Report
 from .report import write_report as write_report
+from .text.encoder import Encoder as Encoder

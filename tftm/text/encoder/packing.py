@@ -1,0 +1,72 @@
+"""Packing pieces of text end to end into batches of a few shapes, with little padding."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+PADDING = -1  # in place of a piece's number
+_SHORTEST_ROW = 64  # the others double it, since XLA compiles for each shape
+_TOKENS_A_BATCH = 1024
+
+Row = list[int]  # the numbers of its pieces
+
+
+class Batch(NamedTuple):
+    """Each is int32 [rows, tokens]."""
+
+    tokens: np.ndarray
+    positions: np.ndarray  # within the piece
+    pieces: np.ndarray
+
+
+def pack(pieces: Sequence[list[int]]) -> list[Batch]:
+    """Every piece is whole, in one row of one batch."""
+    batches = []
+    for row_length, rows in _fill_rows([len(piece) for piece in pieces]).items():
+        n_rows = max(_TOKENS_A_BATCH // row_length, 1)
+        if len(rows) < n_rows / 2:  # a batch that is mostly padding is slower than single rows
+            n_rows = 1
+        for first in range(0, len(rows), n_rows):
+            batches.append(_lay_out(pieces, rows[first : first + n_rows], (n_rows, row_length)))
+    return batches
+
+
+def _fill_rows(lengths: list[int]) -> dict[int, list[Row]]:
+    """Rows by their length. The longest piece left starts one, and the longest that fit fill it.
+
+    Attention costs the square of a row's length, so a row is as short as its first piece allows.
+    """
+    waiting = sorted(range(len(lengths)), key=lengths.__getitem__)
+    rows = defaultdict(list)
+    while waiting:
+        row_length = _SHORTEST_ROW
+        while row_length < lengths[waiting[-1]]:
+            row_length *= 2
+        row: Row = []
+        room = row_length
+        while n_fitting := bisect_right(waiting, room, key=lengths.__getitem__):
+            row.append(waiting.pop(n_fitting - 1))
+            room -= lengths[row[-1]]
+        rows[row_length].append(row)
+    return rows
+
+
+def _lay_out(pieces: Sequence[list[int]], rows: list[Row], shape: tuple[int, int]) -> Batch:
+    batch = Batch(
+        tokens=np.zeros(shape, np.int32),
+        positions=np.zeros(shape, np.int32),
+        pieces=np.full(shape, PADDING, np.int32),
+    )
+    for row_number, row in enumerate(rows):
+        start = 0
+        for piece in row:
+            length = len(pieces[piece])
+            place = row_number, slice(start, start + length)
+            batch.tokens[place] = pieces[piece]
+            batch.positions[place] = np.arange(length)
+            batch.pieces[place] = piece
+            start += length
+    return batch
