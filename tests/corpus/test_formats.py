@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests.corpus.books import xlsx as workbook
-from tftm.corpus import ReadOptions, Source, read_corpus, read_vocabulary
+from tftm.corpus import ReadOptions, Source, read_corpus
 from tftm.errors import UserError
 
 HEADER = ["id", "text", "labels"]
@@ -213,14 +213,3 @@ def test_an_annif_folder_with_its_vocabulary(write, tmp_path):
     assert corpus.texts == ["one", "two", "three"]
     assert corpus.labels == [[cats, dogs], [cats], [dogs]]
     assert corpus.label_names == {cats: "cats", dogs: "dogs"}
-
-
-@pytest.mark.parametrize("line", ['"<urn:1>"\t"cats"', "cats\t<urn:1>"])
-def test_a_subject_list_saved_from_a_spreadsheet(write, line):
-    assert read_vocabulary(write("v.tsv", line)) == {"urn:1": "cats"}
-
-
-def test_a_multilingual_vocabulary(write):
-    path = write("v.csv", "uri,notation,label_en,label_fi\nurn:1,,cats,kissat\nurn:2,,,koirat\n")
-    assert read_vocabulary(path) == {"urn:1": "cats", "urn:2": "koirat"}
-    assert read_vocabulary(path, "fi")["urn:1"] == "kissat"

@@ -4,24 +4,24 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from tftm.cli.printing import json_text, table_lines
+from tftm.core.label_space import LabelSpace
 from tftm.corpus import Record
 from tftm.output import SuggestionWriter, terminal_safe
 
 if TYPE_CHECKING:
     from tftm.core.answers import Explanation, Suggestion
 
-Names = dict[Any, str]
-Show = Callable[[Record, "Suggestion", Names], None]
+Show = Callable[[Record, "Suggestion", LabelSpace], None]
 
 _CHARACTERS_SHOWN, _WORDS_SHOWN = 90, 5
 _LEAST_SHARE_SHOWN = 0.05  # of the heaviest word's weight
 
 
-def as_json(record: Record, suggestion: "Suggestion", names: Names) -> None:
-    print(json_text({"id": record.id} | suggestion.as_json(names)))
+def as_json(record: Record, suggestion: "Suggestion", labels: LabelSpace) -> None:
+    print(json_text({"id": record.id} | suggestion.as_json(labels.given_names, labels.notations)))
 
 
-def as_table(record: Record, suggestion: "Suggestion", names: Names) -> None:
+def as_table(record: Record, suggestion: "Suggestion", labels: LabelSpace) -> None:
     start = record.text[:_CHARACTERS_SHOWN] + "..." * (len(record.text) > _CHARACTERS_SHOWN)
     lines = [f"no suggestion: {suggestion.reason}"] if suggestion.reason else []
     evidence = dict(enumerate(_words(each, spans=True) for each in suggestion.explanations or ()))
@@ -29,7 +29,8 @@ def as_table(record: Record, suggestion: "Suggestion", names: Names) -> None:
         [
             (
                 "suggested" * (at < len(suggestion.labels)),
-                shown(label, names),
+                *([labels.notations.get(label)] if labels.notations else []),
+                shown(label, labels),
                 score,
                 evidence.get(at),
             )
@@ -40,23 +41,25 @@ def as_table(record: Record, suggestion: "Suggestion", names: Names) -> None:
 
 
 def in_columns(writer: SuggestionWriter) -> Show:
-    def show(record: Record, suggestion: "Suggestion", names: Names) -> None:
+    def show(record: Record, suggestion: "Suggestion", labels: LabelSpace) -> None:
         evidence = (
-            f"{names.get(each.label, each.label)}: {_words(each, spans=False)}"
+            f"{labels.given_names.get(each.label, each.label)}: {_words(each, spans=False)}"
             for each in suggestion.explanations or ()
         )
         writer.write(
             record,
-            [shown(label, names) for label in suggestion.labels],
+            [shown(label, labels) for label in suggestion.labels],
             [score for _, score in suggestion.ranking[: len(suggestion.labels)]],
             suggestion.reason or "",
             "; ".join(evidence),
+            [labels.notations.get(label, "") for label in suggestion.labels],
         )
 
     return show
 
 
-def shown(label: Any, names: Names) -> str:
+def shown(label: Any, labels: LabelSpace) -> str:
+    names = labels.given_names
     return f"{names[label]} <{label}>" if label in names else str(label)
 
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import tftm
 from tftm.cli.flags import read_options
-from tftm.corpus import Corpus, Record, read_corpus, read_vocabulary
+from tftm.corpus import Corpus, Record, Vocabulary, read_corpus, read_vocabulary
 from tftm.corpus.formats import locate
-from tftm.errors import logger
+from tftm.errors import UserError, logger
 from tftm.io.model_file import read_summary
 
 if TYPE_CHECKING:
@@ -18,10 +18,17 @@ if TYPE_CHECKING:
 _RECORDS_A_BATCH, _CHARACTERS_A_BATCH = 4096, 4_000_000
 
 
-def load_model(arguments: Namespace) -> "TopicModel":
-    """MODEL, with the names from any --vocabulary."""
-    names = read_vocabulary(arguments.vocabulary) if arguments.vocabulary else {}
-    return tftm.load(arguments.model).use_vocabulary(names)
+def load_model(arguments: Namespace, vocabulary: Vocabulary | None = None) -> "TopicModel":
+    """MODEL, with the names from any --vocabulary, which the caller may have read already."""
+    language = arguments.vocabulary_language
+    if arguments.vocabulary and not vocabulary:
+        vocabulary = read_vocabulary(arguments.vocabulary, language)
+    model = tftm.load(arguments.model)
+    if language and not vocabulary:
+        vocabulary = model.fitted_.labels.vocabulary.in_language(language)
+        if not vocabulary:
+            raise UserError("--vocabulary_language needs --vocabulary, as the model has none")
+    return model.use_vocabulary(vocabulary) if vocabulary else model
 
 
 def load_with_corpus(
@@ -36,11 +43,12 @@ def load_with_corpus(
         optional_labels=not need_labels,
         known_labels=labels.labels if labels.supervised else (),
         label_names={str(label): name for label, name in labels.given_names.items()},
+        known_vocabulary=labels.vocabulary,
         schema=summary.schema,
         extra_column=extra_column,
     )
     log_lines(corpus.description)
-    return load_model(arguments), corpus
+    return load_model(arguments, corpus.vocabulary), corpus
 
 
 def log_lines(text: str) -> None:

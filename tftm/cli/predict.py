@@ -63,13 +63,13 @@ def run(arguments: Namespace) -> None:
     with source:
         model = load_model(arguments)
         labels = model.fitted_.labels
-        names, excluded = labels.given_names, _excluded(labels, arguments.exclude_labels)
+        excluded = _excluded(labels, arguments.exclude_labels)
         with_labels = output_format == "csv"  # People's labels go into its final ones.
-        source.choose_labels([*map(str, labels.labels), *labels.names], only_known=with_labels)
+        source.choose_labels(list(labels.aliases), only_known=with_labels)
         if arguments.data:
             logger.info("%s", source.describe(with_labels))
         every_topic = not labels.supervised and output_format == "jsonl"
-        with _destination(arguments, output_format, source) as show:
+        with _destination(arguments, output_format, source, labels) as show:
             for records in batches(source):
                 suggestions = model.suggest(
                     [record.text for record in records],
@@ -80,7 +80,7 @@ def run(arguments: Namespace) -> None:
                     explain=arguments.explain,
                 )
                 for record, suggestion in zip(records, suggestions, strict=True):
-                    show(record, suggestion, names)
+                    show(record, suggestion, labels)
 
 
 def _output_format(arguments: Namespace) -> str:
@@ -95,12 +95,18 @@ def _output_format(arguments: Namespace) -> str:
 
 
 @contextmanager
-def _destination(arguments: Namespace, output_format: str, source: Source) -> Iterator[Show]:
+def _destination(
+    arguments: Namespace, output_format: str, source: Source, labels: LabelSpace
+) -> Iterator[Show]:
     path, overwrite = arguments.output, arguments.overwrite
     with ExitStack() as stack:
         if output_format == "csv":
             writing = write_suggestions(
-                source, path, evidence=arguments.explain, overwrite=overwrite
+                source,
+                path,
+                evidence=arguments.explain,
+                notations=bool(labels.notations),
+                overwrite=overwrite,
             )
             yield in_columns(stack.enter_context(writing))
             return

@@ -21,6 +21,8 @@ def run(arguments: Namespace) -> None:
     rows = tftm.summarize(model, corpus.texts, corpus.labels, corpus.extra, groups=corpus.groups)
     if names := model.fitted_.labels.given_names:
         rows = [row | {"name": names.get(row["label"], row["label"])} for row in rows]
+    if notations := model.fitted_.labels.notations:
+        rows = [row | {"notation": notations.get(row["label"], "")} for row in rows]
     print_rows(rows, arguments.format)
     if weak := {row["label"] for row in rows if row.get("weak")}:
         logger.warning(

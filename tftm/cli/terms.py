@@ -3,7 +3,7 @@
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tftm.cli import flags
 from tftm.cli.printing import print_rows, print_table
@@ -17,6 +17,7 @@ class Topic(NamedTuple):
     number: int
     name: str
     terms: list[tuple[str, float]]
+    notation: str
 
 
 def add_flags(parser: flags.Parser) -> None:
@@ -48,20 +49,17 @@ def run(arguments: Namespace) -> None:
     topics = list_terms(summary, top_k)
     topics = [topics[number] for number in wanted] or topics
 
+    with_notations = bool(summary.labels.notations)
     if arguments.format == "table":
         print_terms(topics, numbered=not summary.labels.supervised)
     elif arguments.format == "json":
-        rows = [
-            {"topic": number, "label": name, "terms": [{"term": t, "weight": w} for t, w in terms]}
-            for number, name, terms in topics
-        ]
-        print_rows(rows, "json")
+        print_rows([_as_json(topic, with_notations) for topic in topics], "json")
     else:
         write = printed_rows(sys.stdout)
-        write(("topic", "label", "rank", "term", "weight"))
-        for number, name, terms in topics:
+        write(["topic", "label", "rank", "term", "weight"] + ["notation"] * with_notations)
+        for number, name, terms, notation in topics:
             for rank, (term, weight) in enumerate(terms, 1):
-                write((number, name, rank, term, weight))
+                write([number, name, rank, term, weight] + [notation] * with_notations)
     if bare := sum(not topic.terms for topic in topics):
         logger.warning(
             "%d of these have no term that is in %d training texts or more; see --min_documents",
@@ -69,9 +67,19 @@ def run(arguments: Namespace) -> None:
         )  # fmt: skip
 
 
+def _as_json(topic: Topic, with_notation: bool) -> dict[str, Any]:
+    notation = {"notation": topic.notation} if with_notation else {}
+    terms = [{"term": term, "weight": weight} for term, weight in topic.terms]
+    return {"topic": topic.number, "label": topic.name, **notation, "terms": terms}
+
+
 def print_terms(topics: Sequence[Topic], numbered: bool) -> None:
-    rows = [(number, name, ", ".join(term for term, _ in terms)) for number, name, terms in topics]
-    print_table([row[0 if numbered else 1 :] for row in rows])
+    with_notations = any(topic.notation for topic in topics)
+    rows = []
+    for number, name, terms, notation in topics:
+        words = ", ".join(term for term, _ in terms)
+        rows.append([*[number] * numbered, *[notation] * with_notations, name, words])
+    print_table(rows)
 
 
 def list_terms(summary: Summary, top_k: int) -> list[Topic]:
@@ -79,4 +87,13 @@ def list_terms(summary: Summary, top_k: int) -> list[Topic]:
         pairs = summary.top_terms.of_topic(topic, summary.words, top_k)
         return [(word, float(f"{weight:.6g}")) for word, weight in pairs]
 
-    return [Topic(at, name, terms(at)) for at, name in enumerate(summary.labels.topic_names)]
+    labels = summary.labels
+    notations = {
+        topic: labels.notations.get(label, "")
+        for number, label in enumerate(labels.labels)
+        for topic in labels.topics_of(number)
+    }
+    return [
+        Topic(at, name, terms(at), notations.get(at, ""))
+        for at, name in enumerate(labels.topic_names)
+    ]

@@ -3,7 +3,8 @@
 import sys
 from argparse import Namespace
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,7 @@ from tftm.cli.figures import print_by_label, print_overall, warn_of_sample
 from tftm.cli.inputs import input_paths, log_lines
 from tftm.cli.terms import list_terms, print_terms
 from tftm.core.settings import LabeledSettings
-from tftm.corpus import read_corpus
+from tftm.corpus import ReadOptions, Vocabulary, read_corpus
 from tftm.corpus.table import listed
 from tftm.errors import UserError, logger
 from tftm.io.model_file import is_model, read_summary
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 
 _ROWS_SHOWN = 20
+_READING_FLAGS = {option.name for option in fields(ReadOptions)}
 
 
 def add_flags(parser: flags.Parser) -> None:
@@ -45,6 +47,8 @@ def add_flags(parser: flags.Parser) -> None:
     flags.add_overwrite(parser)
     groups: dict[str, Any] = {}
     for name, methods in _methods_by_setting().items():
+        if name in _READING_FLAGS:
+            continue
         title = f"settings of {', '.join(methods)}"
         groups[title] = groups.get(title) or parser.add_argument_group(title)
         flags.add_setting(groups[title], METHODS[methods[0]].settings.__dataclass_fields__[name])
@@ -61,14 +65,19 @@ def run(arguments: Namespace) -> None:
         raise UserError("several workers cannot read standard input; give each the same file")
     held_out = None
     if arguments.held_out:
-        held_out = read_corpus(arguments.held_out, options, need_labels=False)
+        held_out = read_corpus(
+            arguments.held_out, replace(options, vocabulary=None), need_labels=False
+        )
     team = cluster.join()
     corpus = read_corpus(
-        arguments.data, options, need_labels=supervised, shard=(team.index, team.size),
+        arguments.data, options, need_labels=supervised,
+        optional_labels=bool(options.vocabulary), shard=(team.index, team.size),
         label_names={str(label): name for label, name in names.items()},
     )  # fmt: skip
     if team.index == 0:
         log_lines(corpus.summary())
+        if corpus.vocabulary:
+            logger.info("Vocabulary: %s", _describe_vocabulary(corpus.vocabulary))
         if held_out:
             logger.info("Held out: %s", held_out.description)
         if team.size > 1:
@@ -78,10 +87,10 @@ def run(arguments: Namespace) -> None:
         logger.info("Found checkpoints; resuming from them if data and settings are the same")
     try:
         model = getattr(tftm, estimator)(**settings)
-        grouping = {"groups": corpus.groups} if supervised else {}
+        known = {"groups": corpus.groups, "vocabulary": corpus.vocabulary} if supervised else {}
         # Handing the texts over lets their memory go once they are tokenised.
         texts, corpus.texts = iter(corpus.texts), []
-        model.fit(texts, corpus.labels, held_out=held_out and held_out.texts, team=team, **grouping)
+        model.fit(texts, corpus.labels, held_out=held_out and held_out.texts, team=team, **known)
     except KeyboardInterrupt:
         if has_checkpoints(settings["checkpoint_dir"]):
             raise KeyboardInterrupt("the same command will resume") from None
@@ -118,7 +127,7 @@ def _settings(arguments: Namespace) -> dict[str, Any]:
         **fixed,
     }
     for name, methods in _methods_by_setting().items():
-        if name not in arguments:
+        if name not in arguments or (name in _READING_FLAGS and not getattr(arguments, name)):
             continue
         if arguments.method not in methods:
             raise UserError(
@@ -135,6 +144,8 @@ def _settings(arguments: Namespace) -> dict[str, Any]:
         ) from None
     if settings.get("language", "auto").lower() not in ("auto", "none"):
         language_name(settings["language"])
+    if arguments.vocabulary_language and not arguments.vocabulary:
+        raise UserError("--vocabulary_language needs --vocabulary")
     if arguments.held_out and not settings.get("logdir"):
         raise UserError(
             "--held_out gives a curve in TensorBoard, so it needs --logdir; "
@@ -145,6 +156,16 @@ def _settings(arguments: Namespace) -> dict[str, Any]:
 
 def _usual_checkpoints(model: Path) -> Path:
     return model.parent / f"{model.name[:100]}.checkpoints"
+
+
+def _describe_vocabulary(vocabulary: Vocabulary) -> str:
+    described = sum(bool(subject.hints) for subject in vocabulary.subjects.values())
+    parts = [f"{len(vocabulary):,} labels, such as {listed(islice(vocabulary.values(), 3))}"]
+    if described:
+        parts.append(f"{described:,} with keywords or a description")
+    if vocabulary.languages:
+        parts.append(f"names in {', '.join(vocabulary.languages)}")
+    return "; ".join(parts)
 
 
 def _describe_labels(model: "FittedModel", arguments: Namespace) -> None:

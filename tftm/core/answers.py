@@ -95,12 +95,15 @@ class Suggestion(NamedTuple):
     reason: str | None  # why there are no labels
     explanations: list[Explanation] | None = None  # one for each chosen label, if asked for
 
-    def as_json(self, names: Mapping[Label, str] | None = None) -> dict[str, Any]:
+    def as_json(
+        self, names: Mapping[Label, str] | None = None, notations: Mapping[Label, str] | None = None
+    ) -> dict[str, Any]:
         """Plain values, as `tftm predict --format=jsonl` writes them."""
 
         def scored(label: Label, score: float) -> dict[str, Any]:
             name = {"name": names[label]} if names and label in names else {}
-            return {"label": label, **name, "score": round(score, 6)}
+            notation = {"notation": notations[label]} if notations and label in notations else {}
+            return {"label": label, **name, **notation, "score": round(score, 6)}
 
         answer: dict[str, Any] = {"labels": self.labels}
         answer["ranking"] = [scored(*pair) for pair in self.ranking]

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, TypeAlias
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tftm.core.aliases import Aliases
+from tftm.core.aliases import Label as Label
 from tftm.core.spelling import URI, spelling_key
+from tftm.core.vocabulary import Subject, Vocabulary
 from tftm.errors import UserError
 
 if TYPE_CHECKING:
     from scipy import sparse
 
-Label: TypeAlias = str | int | float
 BACKGROUND = -1
 
 
@@ -26,6 +29,8 @@ class LabelSpace:
     topics_per_label: int = 1
     background_topics: int = 0
     chosen: Sequence[int] = ()  # the labels whose names people chose
+    subjects: Sequence[Subject | None] = ()  # each label's entry in a vocabulary, if there was one
+    language: str | None = None  # the tag of the vocabulary's names that are shown
 
     @classmethod
     def of_topics(cls, names: list[str]) -> "LabelSpace":
@@ -45,11 +50,28 @@ class LabelSpace:
         # Objects, since a fixed-width string array would pad every label to the longest.
         return np.array(self.labels, object if isinstance(self.labels[0], str) else None)
 
-    @property
+    @cached_property
     def given_names(self) -> dict[Label, str]:
         """Names for the labels, such as URIs, that have one."""
         pairs = zip(self.labels, self.names, strict=True)
         return {label: name for label, name in pairs if name != str(label)}
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        """What is known of the labels. A model file gives each subject back as a list."""
+        pairs = zip(self.labels, self.subjects, strict=False)
+        return Vocabulary({label: Subject(*own) for label, own in pairs if own}, self.language)
+
+    @cached_property
+    def notations(self) -> dict[Label, str]:
+        """Notations for the labels that have one."""
+        subjects = self.vocabulary.subjects.items()
+        return {label: subject.notation for label, subject in subjects if subject.notation}
+
+    @cached_property
+    def aliases(self) -> Aliases:
+        shown = [(name, label) for label, name in self.given_names.items()]
+        return Aliases(self.labels, [shown, *self.vocabulary.alias_tiers()])
 
     @property
     def label_of_topic(self) -> np.ndarray:
@@ -77,9 +99,11 @@ class LabelSpace:
         return sparse.csr_array((ones, (owned, owners[owned])), (len(owners), len(self)))
 
     def number_of(self, wanted: Label) -> int:
-        """A label's place, by itself or its name in any spelling. A topic may go by its number."""
+        """A label's place, by itself or any name in any spelling. A topic may go by its number."""
         if (found := _find(wanted, [*self.labels, *self.names])) is not None:
             return found % len(self)
+        if (label := self.aliases.find(wanted)) is not None:
+            return self.labels.index(label)
         if not self.supervised and str(wanted).isdecimal() and int(wanted) < len(self):
             return int(wanted)
         listed = ", ".join(self.names[:10]) + (", ..." if len(self) > 10 else "")
@@ -102,6 +126,18 @@ class LabelSpace:
             names=[new.get(at, name) for at, name in enumerate(self.names)],
             chosen=sorted({*self.chosen, *new}) if chosen else self.chosen,
         )
+
+    def described_by(self, vocabulary: Vocabulary) -> "LabelSpace":
+        """With a vocabulary's entries for those of the labels that it has, and their names."""
+        entries = {str(label): subject for label, subject in vocabulary.subjects.items()}
+        new = {label: entries[str(label)] for label in self.labels if str(label) in entries}
+        if not new:
+            return self
+        subjects = self.vocabulary.subjects | new
+        language = vocabulary.language
+        described = replace(self, subjects=list(map(subjects.get, self.labels)), language=language)
+        names = described.vocabulary.given_names
+        return described.named({label: names[label] for label in new if label in names})
 
     def renamed(self, names: Mapping[Label, str]) -> "LabelSpace":
         """With names that people chose, each of which must tell its label from all others."""

@@ -16,6 +16,10 @@ from tftm.errors import UserError
 # `terms`, the report and TensorBoard hide terms found in fewer texts: they may be private.
 PUBLIC_TERM_DOCUMENTS = 3
 TERM_WEIGHTINGS = ("none", "tfitf", "tfitf-sqrt", "tfitf-weight", "tfitf-entropy")
+VOCABULARY_LANGUAGE_HELP = (
+    "The language in which a vocabulary's labels are shown, by English name or code. By default "
+    "the texts' if it has that, or else its commonest."
+)
 # These say how a fit is watched and resumed, not what it learns. A model file leaves them out.
 _RUN_SETTINGS = ("logdir", "progress", "checkpoint_dir", "checkpoint_seconds")
 _KINDS = {
@@ -150,6 +154,7 @@ class LabeledSettings(ModelSettings):
     label_prior: float | None = _setting(
         None, "A new text's prior, shared among all labels (A).", **_PRIOR
     )
+    vocabulary_language: str | None = _setting(None, VOCABULARY_LANGUAGE_HELP)
 
     def needs_one_worker(self) -> str | None:
         if self.scorer == "ranker":

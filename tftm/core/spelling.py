@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from itertools import chain
 from typing import Any
 
@@ -71,13 +71,16 @@ def respell(labels: Iterable[Any] | None, spellings: Mapping[Any, Any]) -> list[
 
 
 def merge_spellings(
-    label_lists: Iterable[Iterable[Any] | None], known: Iterable[Hashable] = ()
+    label_lists: Iterable[Iterable[Any] | None],
+    known: Iterable[Any] = (),
+    choose: Callable[..., dict[Any, Any]] = choose_spellings,
 ) -> list[Any]:
     """Give each label one spelling: the one in `known`, or else the commonest.
 
     Returns a list of labels, without repeats, for each document. None (not labelled yet) stays
     None, and a list of nothing but blank strings becomes None. Other types than str pass through.
+    `choose` may be `Aliases.choose_labels`, which also knows names.
     """
     lists = [None if labels is None else list(labels) for labels in label_lists]
-    spellings = choose_spellings(Counter(chain.from_iterable(filter(None, lists))), known)
+    spellings = choose(Counter(chain.from_iterable(filter(None, lists))), known)
     return [respell(labels, spellings) for labels in lists]

@@ -1,6 +1,5 @@
 """Labels in the forms that users give them, and back again."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from tftm.core.aliases import Aliases
 from tftm.core.documents import is_missing
 from tftm.core.label_space import Label, LabelSpace
 from tftm.core.spelling import merge_spellings
@@ -56,8 +56,13 @@ def read_truth(given: Any, n_texts: int, space: LabelSpace, optional: bool = Fal
     return Truth(targets.labelled, targets.matrix(labels), labels)
 
 
-def read_targets(given: Any, n_texts: int, space: LabelSpace | None = None) -> Targets:
-    """A fitted model's `space` settles spellings, a matrix's columns, and what [[0, 1]] means."""
+def read_targets(
+    given: Any, n_texts: int, space: LabelSpace | None = None, aliases: Aliases | None = None
+) -> Targets:
+    """A fitted model's `space` settles spellings, a matrix's columns, and what [[0, 1]] means.
+
+    Before there is one, a vocabulary's `aliases` say which labels names stand for.
+    """
     if isinstance(given, str | bytes | Mapping) or not isinstance(given, Iterable):
         raise UserError("labels must be given: a list for each text, a name each, or a 0/1 matrix")
     known = space.labels if space else []
@@ -73,12 +78,10 @@ def read_targets(given: Any, n_texts: int, space: LabelSpace | None = None) -> T
             given = table[:, 0] if table.shape[1] == 1 else table
         entries = list(given)
         form = "lists" if any(isinstance(entry, _COLLECTIONS) for entry in entries) else "names"
-        # A file's labels are strings, also where the model's are numbers, or they go by name.
-        names = space.given_names if space else {}
-        uses = Counter(names.values())
-        own = {name: label for label, name in names.items() if uses[name] == 1}
-        own |= {str(label): label for label in known}
-        lists = merge_spellings(map(_as_list, entries), own)
+        aliases = space.aliases if space else aliases or Aliases(())
+        # A file's labels are strings, also where the model's are numbers.
+        own = {str(label): label for label in known}
+        lists = merge_spellings(map(_as_list, entries), own, aliases.choose_labels)
         rows = [row and list(dict.fromkeys(own.get(each, each) for each in row)) for row in lists]
         targets = Targets(form, rows, [])
     if len(targets.lists) != n_texts:

@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from tftm.core.aliases import Aliases
 from tftm.core.spelling import choose_spellings, respell, spelling_key, tidy
+from tftm.core.vocabulary import Vocabulary
 from tftm.corpus import limits
 from tftm.corpus.labels import LabelKey, LabelReader
 from tftm.corpus.options import ReadOptions, Schema
@@ -43,6 +45,7 @@ class Corpus:
     label_names: dict[str, str] = field(default_factory=dict)  # From the vocabulary or the file.
     description: str = ""  # A line for each file.
     schema: Schema = field(default_factory=Schema)  # The first file's.
+    vocabulary: Vocabulary = field(default_factory=Vocabulary)  # The one that the options name.
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -83,6 +86,7 @@ def read_corpus(
     optional_labels: bool = False,
     known_labels: Iterable[Hashable] = (),
     label_names: Mapping[str, str] | None = None,
+    known_vocabulary: Vocabulary | None = None,
     schema: Schema | None = None,
     extra_column: str | Sequence[str] | None = None,
     shard: tuple[int, int] = (0, 1),
@@ -91,8 +95,9 @@ def read_corpus(
 
     Without `need_labels`, labels that are missing or make no sense are None; with
     `optional_labels`, they may only be missing. A model's `known_labels` settle spellings and
-    doubtful commas, its `label_names` stand for their labels, and its `schema` tells how its
-    training file was read. The values of several extra columns are joined with " / ".
+    doubtful commas, its `label_names` and the names in its `known_vocabulary` stand for their
+    labels, and its `schema` tells how its training file was read. The values of several extra
+    columns are joined with " / ".
     `shard=(offset, n)` keeps every n-th record; columns, separators and spellings are still chosen
     from all of them.
     """
@@ -104,7 +109,7 @@ def read_corpus(
     collector = _Collector(extra_columns, shard)
     corpus = collector.corpus
     if options.vocabulary:
-        corpus.label_names = read_vocabulary(options.vocabulary)
+        corpus.vocabulary = read_vocabulary(options.vocabulary, options.vocabulary_language)
     files = []
     for path in paths:
         with Source(path, options, need_labels, optional_labels, schema) as source:
@@ -112,10 +117,13 @@ def read_corpus(
 
     known = list(map(str, known_labels))
     label_names = label_names or {}
+    vocabularies = [each for each in (known_vocabulary, corpus.vocabulary) if each]
+    listed_names = [name for vocabulary in vocabularies for name in vocabulary.aliases]
     parsed = []
     counts: Counter[str] = Counter()
     for file in files:
         expected = [*known, *counts, *chain(*label_names.items(), *corpus.label_names.items())]
+        expected += listed_names
         reader = file.source.choose_labels(expected, optional_labels and bool(known), file.counts)
         parsed.append(file.parse(reader, strict=need_labels))
         for key, each in parsed[-1].items():
@@ -126,7 +134,10 @@ def read_corpus(
 
     in_use = {*known, *counts}
     names = {label: name for label, name in label_names.items() if label in in_use}
-    spellings = _spellings(counts, known, [*names.items(), *corpus.label_names.items()])
+    spellings = _spellings(counts, known, [names, corpus.label_names], vocabularies, need_labels)
+    corpus.label_names |= {
+        str(label): name for label, name in corpus.vocabulary.given_names.items()
+    }
     for file, labels in zip(files, parsed, strict=True):
         spelled = {key: respell(each, spellings) for key, each in labels.items()}
         corpus.labels += [
@@ -220,16 +231,18 @@ class _Collector:
 
 
 def _spellings(
-    counts: Counter[str], known: list[str], names: list[tuple[str, str]]
+    counts: Counter[str],
+    known: list[str],
+    names: Sequence[Mapping[str, str]],
+    vocabularies: Sequence[Vocabulary],
+    strict: bool,
 ) -> dict[str, str]:
-    """The label for each that was written. A name that only one label has stands for that label."""
-    spellings = choose_spellings(counts, known)
-    named: dict[str, set[str]] = {}
-    for label, name in names:
-        named.setdefault(spelling_key(name), set()).add(label)
-    labels = {*known, *dict(names)}
-    for written, spelling in spellings.items():
-        owners = named.get(spelling_key(spelling), set())
-        if spelling not in labels and len(owners) == 1:
-            [spellings[written]] = owners
-    return spellings
+    """The label for each that was written, which may be its name, or a notation."""
+    known_keys = set(map(spelling_key, known))
+    listed_labels = map(str, chain(*vocabularies))
+    labels = [*known, *(each for each in listed_labels if spelling_key(each) not in known_keys)]
+    tiers = [[(name, label) for label, name in each.items()] for each in names]
+    listed_tiers = [tier for vocabulary in vocabularies for tier in vocabulary.alias_tiers()]
+    aliases = Aliases([*labels, *chain(*names)], [*tiers, *listed_tiers])
+    spellings = aliases.choose_labels(counts, labels, strict)
+    return {written: str(label) for written, label in spellings.items()}

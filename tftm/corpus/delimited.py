@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
+from statistics import mode
 from typing import Any, NamedTuple
 
 from tftm.corpus import limits
@@ -87,6 +88,15 @@ def read_delimited(lines: Iterator[str], name: str, layout: Layout) -> Table:
         delimiter=delimiter,
         title_rows=[row for row in titles if not (row and row[0].startswith("sep="))],
     )
+
+
+def read_rows(lines: Sequence[str], name: str, delimiter: str) -> Iterator[Row]:
+    """Every row, however many cells it has, for a table that may have no header."""
+    csv.field_size_limit(limits.RECORD_CHARACTERS)
+    if delimiter != "\t":
+        return _quoted_rows(iter(lines), 0, name, delimiter, spaced=True)
+    usual_tabs = mode([line.count("\t") for line in lines if "\t" in line] or [0])
+    return _tab_rows(iter(lines), 0, usual_tabs + 1)
 
 
 def _broken(name: str, line: int, error: Exception) -> UserError:

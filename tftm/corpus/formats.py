@@ -16,8 +16,8 @@ from tftm.corpus.streams import read_lines, read_whole
 from tftm.corpus.table import HEAD_ROWS, Table, peek
 from tftm.errors import UserError
 
-_JSON_START = re.compile(r'\s*(\{\s*("|\}|$)|\[\s*(\{|"|\]|$))')
-_NOT_TEXT = re.compile(rb"%PDF-|\x89PNG|\xff\xd8\xff|SQLite format|BZh\d1AY|\xfd7zXZ|\x28\xb5/\xfd")
+JSON_START = re.compile(r'\s*(\{\s*("|\}|$)|\[\s*(\{|"|\]|$))')
+NOT_TEXT = re.compile(rb"%PDF-|\x89PNG|\xff\xd8\xff|SQLite format|BZh\d1AY|\xfd7zXZ|\x28\xb5/\xfd")
 
 
 def locate(data: str) -> str:
@@ -62,7 +62,7 @@ def open_table(
         return with_subheaders(workbook.read_workbook(content, name, options.sheet, roles))
     if start.startswith(parquet.SIGNATURE) and b"\0" in start:
         return parquet.read_parquet(read_whole(blocks, name), name)
-    if _NOT_TEXT.match(start):
+    if NOT_TEXT.match(start):
         raise UserError(
             f"{name} is neither text nor a workbook; save it as CSV, xlsx or JSON Lines"
         )
@@ -97,7 +97,7 @@ def open_table(
 
 def _recognise(head: Sequence[str], suffix: str, options: ReadOptions, roles: Roles) -> str:
     filled = [line for line in head if line.strip()]
-    if suffix in ("json", "jsonl", "ndjson") or (filled and _JSON_START.match(filled[0])):
+    if suffix in ("json", "jsonl", "ndjson") or (filled and JSON_START.match(filled[0])):
         return "json"
     layout = find_layout(head, roles)
     is_table = suffix in ("csv", "tsv", "tab", "xlsx", "xls")

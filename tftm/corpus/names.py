@@ -12,6 +12,7 @@ SUGGESTION_COLUMNS = (
     "suggested_scores",
     "suggestion_note",
     "suggestion_evidence",
+    "suggested_notations",
 )
 FINAL_COLUMNS = ("final_labels", "final_labels_by", "final_labels_check")
 

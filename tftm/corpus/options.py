@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from tftm.core.settings import VOCABULARY_LANGUAGE_HELP
 from tftm.errors import UserError
 
 FORMATS = ("csv", "tsv", "xlsx", "json", "jsonl", "lines", "fasttext", "mallet", "annif")
@@ -40,10 +41,14 @@ class ReadOptions:
     none_label: str | None = _option(
         "The label that means that no label applies. A blank means not labelled yet."
     )
-    vocabulary: str | None = _option("An Annif subject list (TSV or CSV) that gives URIs names.")
+    vocabulary: str | None = _option(
+        "The labels, with any names and keywords: a spreadsheet, a CSV, a list, Annif's subject "
+        "list or SKOS."
+    )
     empty_labels: str | None = _option(
         "What an empty list of labels, [], means: unlabelled, or none (no label applies)."
     )
+    vocabulary_language: str | None = _option(VOCABULARY_LANGUAGE_HELP)
 
     def __post_init__(self) -> None:
         if self.empty_labels and self.empty_labels not in EMPTY_MEANINGS:

@@ -30,7 +30,14 @@ _ENCRYPTED = re.compile(
 _DAMAGE = (zipfile.BadZipFile, zlib.error, ParseError, EOFError, KeyError, RuntimeError, ValueError)
 
 
-def read_workbook(content: bytes, name: str, sheet_option: str | None, roles: Roles) -> Table:
+def read_workbook(
+    content: bytes,
+    name: str,
+    sheet_option: str | None,
+    roles: Roles,
+    advice: str = "choose one with --sheet",
+) -> Table:
+    """`advice` says what to do if several sheets are equally likely."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     locked = UserError(f"{name} has a password; save a copy without one")
@@ -42,7 +49,9 @@ def read_workbook(content: bytes, name: str, sheet_option: str | None, roles: Ro
                 raise locked
         ods = archive if archive and "content.xml" in archive.namelist() else None
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheet = _choose_sheet(workbook, name, sheet_option, roles, load_merged_cells=not ods)
+        sheet = _choose_sheet(
+            workbook, name, sheet_option, roles, advice, load_merged_cells=not ods
+        )
         head = _head(sheet)
         if ods:
             merged, errors = opendocument.merges_and_errors(ods, sheet.name)
@@ -102,7 +111,12 @@ def _head(sheet: CalamineSheet) -> list[Cells]:
 
 
 def _choose_sheet(
-    workbook: CalamineWorkbook, name: str, option: str | None, roles: Roles, load_merged_cells: bool
+    workbook: CalamineWorkbook,
+    name: str,
+    option: str | None,
+    roles: Roles,
+    advice: str,
+    load_merged_cells: bool,
 ) -> CalamineSheet:
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
@@ -127,7 +141,7 @@ def _choose_sheet(
     best = max(rank for rank, _ in ranked)
     likely = [sheet for rank, sheet in ranked if rank == best]
     if len(likely) > 1:
-        raise UserError(f"{name} has several sheets: {listed(names)}; choose one with --sheet")
+        raise UserError(f"{name} has several sheets: {listed(names)}; {advice}")
     return likely[0]
 
 

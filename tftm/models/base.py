@@ -16,7 +16,7 @@ from tftm.core.answers import USUAL_DEPTH, Explanation, Suggestion
 from tftm.core.documents import Documents
 from tftm.core.label_space import Label
 from tftm.core.settings import PUBLIC_TERM_DOCUMENTS, ModelSettings
-from tftm.corpus import Corpus, Schema
+from tftm.corpus import Corpus, Schema, Vocabulary
 from tftm.errors import UserError
 from tftm.io.export import export
 from tftm.io.model_file import is_model, write_model
@@ -174,11 +174,20 @@ class TopicModel(TransformerMixin, BaseEstimator, ModelSettings):
     def use_vocabulary(self, names: Mapping[Any, str]) -> Self:
         """Show labels under a vocabulary's names, which two labels may share."""
         labels = self.fitted_.labels
-        return self._with(labels=labels.named(names)) if labels.supervised else self
+        if not labels.supervised:
+            return self
+        if not isinstance(names, Vocabulary):
+            return self._with(labels=labels.named(names))
+        languages = [labels.language or "", *self.fitted_.lexicon.languages]
+        return self._with(labels=labels.described_by(names.for_texts(languages)))
 
     def remember(self, corpus: Corpus) -> Self:
         """Keep a corpus's names for labels, and its columns, by which later files are read."""
-        self.use_vocabulary(corpus.label_names)
+        if not self.fitted_.labels.vocabulary:
+            self.use_vocabulary(corpus.vocabulary)
+        listed = self.fitted_.labels.vocabulary.given_names
+        names = corpus.label_names.items()
+        self.use_vocabulary({label: name for label, name in names if label not in listed})
         return self._with(reading=asdict(corpus.schema))
 
     def keep_names(self, earlier: "TopicModel") -> Self:

@@ -34,6 +34,7 @@ class LabeledLDA(ClassifierMixin, LabeledSettings, TopicModel):
         X: Any,
         y: Any = None,
         *,
+        vocabulary: Any = None,
         groups: Iterable[Any] | None = None,
         held_out: Any = None,
         terms: Sequence[str] | None = None,
@@ -41,12 +42,15 @@ class LabeledLDA(ClassifierMixin, LabeledSettings, TopicModel):
     ) -> Self:
         """Learn from strings, token lists or a count matrix. Texts labelled None are left out.
 
+        `vocabulary` is a file's path, a list of labels, {label: [names, keywords or descriptions]},
+        or what `read_vocabulary` returned. Its labels join those of `y`, in which a name or a
+        notation stands for its label; of a label matrix, it only describes the columns.
+
         Texts that share one of `groups` stay in one fold. `held_out` texts give TensorBoard's
         held-out curve, and `terms` name a count matrix's columns.
         """
-        self._fit = fit_labeled(self, X, y, groups, Extras(held_out, terms, team))._replace(
-            out_of_fold=None
-        )
+        extras = Extras(held_out, terms, team, vocabulary=vocabulary)
+        self._fit = fit_labeled(self, X, y, groups, extras)._replace(out_of_fold=None)
         return self
 
     def predict(

@@ -14,12 +14,10 @@ from tftm.core.metrics import ranking_figures
 from tftm.core.residuals import Residuals
 from tftm.core.schedule import Schedule
 from tftm.core.settings import DependencySettings, LabeledSettings
-from tftm.core.targets import Targets, read_targets, sorted_labels
-from tftm.errors import UserError
 from tftm.models.chains import sample_topics
 from tftm.models.dependency import learn_dependencies
+from tftm.models.known_labels import known_labels
 from tftm.models.run import Extras, Fit, Run
-from tftm.runtime.team import Team
 from tftm.runtime.threads import on_cpu
 from tftm.sampling.chain import lay_out
 from tftm.sampling.problem import Problem
@@ -39,11 +37,13 @@ def fit_labeled(
     team = extras.team
     settings.check(team.size)
     texts = as_texts(texts)
-    targets = read_targets(given, n_texts(texts))
-    labels, rows = _label_space(settings, targets, team), targets.labelled
+    targets, labels = known_labels(settings, given, n_texts(texts), extras)
+    rows = targets.labelled
     truth, numbers = targets.matrix(labels.labels), number_groups(groups, n_texts(texts))[rows]
     labelled = texts if len(rows) == n_texts(texts) else select(texts, rows)
-    run = Run(settings, labelled, extras, truth, labels.labels, numbers)
+    run = Run(settings, labelled, extras, truth, labels.labels, numbers, labels.subjects)
+    vocabulary = labels.vocabulary.for_texts(run.lexicon.languages)
+    labels = labels.described_by(vocabulary)
 
     priors, dependencies = _training_priors(settings, labels, truth), None
     if isinstance(settings, DependencySettings):
@@ -88,17 +88,6 @@ def fit_labeled(
         )
     model = run.finish(labels, topics, record, settings.scorer, state, **learned)
     return Fit(model, out_of_fold, record.sweep_seconds)
-
-
-def _label_space(settings: LabeledSettings, targets: Targets, team: Team) -> LabelSpace:
-    used = {label for theirs in team.gather(list(targets.used())) for label in theirs}
-    if not len(targets.labelled):
-        raise UserError("no text has a label; for unlabelled texts use LDA (--method=lda)")
-    if len(used) + any(team.gather([] in targets.lists)) < 2 and len(targets.labelled) > 1:
-        raise UserError(f"training needs at least 2 different labels, but there are {len(used)}")
-    labels = targets.columns or sorted_labels(used)
-    sizes = int(settings.topics_per_label), int(settings.background_topics)
-    return LabelSpace(labels, list(map(str, labels)), targets.form, *sizes)
 
 
 def _training_priors(

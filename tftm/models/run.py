@@ -39,6 +39,7 @@ class Extras(NamedTuple):
     terms: Sequence[str] | None = None
     team: Team = ALONE
     unlabelled: Texts | None = None  # for the ranker's folds to answer, when counting
+    vocabulary: Any = None  # in any form that `as_vocabulary` takes
 
 
 class Fit(NamedTuple):

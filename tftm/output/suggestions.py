@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from itertools import count
+from itertools import compress, count
 from pathlib import Path
 
 from tftm.corpus import Record, Source
@@ -22,15 +22,21 @@ class SuggestionWriter:
     """Writes a row for each record. `write_suggestions` makes one."""
 
     def __init__(
-        self, write_row: WriteRow, source: Source, evidence: bool, keep_layout: bool
+        self,
+        write_row: WriteRow,
+        source: Source,
+        evidence: bool,
+        notations: bool,
+        keep_layout: bool,
     ) -> None:
         self._write_row, self._keep_layout = write_row, keep_layout
         self._label_columns = source.label_columns
         self._numbered = not (source.id_columns or source.table.has_header)
         columns = source.table.columns
         self.width = len(columns)
-        self._suggestion_count = 4 if evidence else 3
-        added = _unused_names(columns, SUGGESTION_COLUMNS[: self._suggestion_count] + FINAL_COLUMNS)
+        self._wanted = (True, True, True, evidence, notations)  # Of the SUGGESTION_COLUMNS.
+        names = [*compress(SUGGESTION_COLUMNS, self._wanted), *FINAL_COLUMNS]
+        added = _unused_names(columns, names)
         for cells in source.table.title_rows if keep_layout else ():
             write_row(cells)
         write_row(["id"] * self._numbered + columns + added)
@@ -44,8 +50,9 @@ class SuggestionWriter:
         scores: Iterable[float],
         note: str = "",
         evidence: str = "",
+        notations: Sequence[str] = (),
     ) -> None:
-        """`scores` are those of `labels`; `note` says why there are none."""
+        """`scores` and `notations` are those of `labels`; `note` says why there are none."""
         for _ in range(record.blank_rows_above if self._keep_layout else 0):
             self._write_row(())
         cells = [*record.cells[: self.width], *[None] * (self.width - len(record.cells))]
@@ -55,7 +62,8 @@ class SuggestionWriter:
         names = list(map(str, labels))
         suggested = join_labels(names) if names else ""
         suggestion = [suggested, "; ".join(f"{score:.3f}" for score in scores), note, evidence]
-        cells += suggestion[: self._suggestion_count]
+        suggestion.append("; ".join(notations) if any(notations) else "")
+        cells += compress(suggestion, self._wanted)
         if record.labels is None:
             final, by = suggested, BY_MODEL
         else:
@@ -82,6 +90,7 @@ def write_suggestions(
     path: PathLike | None = None,
     *,
     evidence: bool = False,
+    notations: bool = False,
     inputs: Iterable[PathLike] = (),
     overwrite: bool = False,
 ) -> Iterator[SuggestionWriter]:
@@ -102,7 +111,7 @@ def write_suggestions(
             write_row = printed_rows(sys.stdout)
         elif suffix == ".xlsx":
             widths = [60 if at in source.text_columns else 16 for at in range(len(table.columns))]
-            widths = [8] * (not (source.id_columns or table.has_header)) + widths + [30] * 7
+            widths = [8] * (not (source.id_columns or table.has_header)) + widths + [30] * 8
             write_row = stack.enter_context(xlsx_rows(scratch, len(table.title_rows), widths))
         else:
             # Excel needs the byte-order mark, and semicolons wherever it exported them.
@@ -110,7 +119,7 @@ def write_suggestions(
             write_row = csv_rows(
                 stream, "\t" if suffix == ".tsv" else ";" if table.delimiter == ";" else ","
             )
-        writer = SuggestionWriter(write_row, source, evidence, keep_layout=bool(path))
+        writer = SuggestionWriter(write_row, source, evidence, notations, keep_layout=bool(path))
         yield writer
     if late := table.columns[writer.width :]:
         logger.warning(

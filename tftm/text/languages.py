@@ -6,19 +6,10 @@ from importlib import resources
 
 import Stemmer
 
+from tftm.core.language_codes import LANGUAGE_CODES
 from tftm.errors import UserError
 from tftm.runtime import nltk_data
 
-_CODES = {
-    "arabic": "ar", "armenian": "hy", "basque": "eu", "catalan": "ca", "czech": "cs",
-    "danish": "da", "dutch": "nl", "english": "en", "esperanto": "eo", "estonian": "et",
-    "finnish": "fi", "french": "fr", "german": "de", "greek": "el", "hindi": "hi",
-    "hungarian": "hu", "indonesian": "id", "irish": "ga", "italian": "it", "lithuanian": "lt",
-    "nepali": "ne", "norwegian": "nb", "polish": "pl", "portuguese": "pt", "romanian": "ro",
-    "russian": "ru", "serbian": "sr", "spanish": "es", "swedish": "sv", "tamil": "ta",
-    "turkish": "tr", "yiddish": "yi", "chinese": "zh", "japanese": "ja", "korean": "ko",
-    "thai": "th",
-}  # fmt: skip
 _COMPOUNDING = {
     "danish",
     "dutch",
@@ -36,10 +27,12 @@ _MAIN_LANGUAGE, _FURTHER_LANGUAGE = (0.10, 3), (0.04, 5)
 
 def language_name(given: str) -> str:
     """The English name for a language's name or two-letter code."""
-    for name, code in _CODES.items():
+    for name, code in LANGUAGE_CODES.items():
         if given.lower() in (name, code):
             return name
-    raise UserError(f"language {given!r} is not known; use auto, none, or: {', '.join(_CODES)}")
+    raise UserError(
+        f"language {given!r} is not known; use auto, none, or: {', '.join(LANGUAGE_CODES)}"
+    )
 
 
 @cache
@@ -103,7 +96,7 @@ def base_forms(words: list[str], kind: str, languages: Sequence[str]) -> list[st
         import simplemma
 
         # simplemma has one dictionary for Bosnian, Croatian and Serbian.
-        codes = tuple("hbs" if each == "serbian" else _CODES[each] for each in languages)
+        codes = tuple("hbs" if each == "serbian" else LANGUAGE_CODES[each] for each in languages)
         try:
             return [simplemma.lemmatize(word, codes).lower() if word else word for word in words]
         except ValueError as error:
