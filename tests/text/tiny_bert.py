@@ -103,3 +103,7 @@ def _weights(n_tokens, random):
         add_dense(f"{layer}.output.dense", n_inputs=INNER_WIDTH)
         add_norm(f"{layer}.output")
     return {name: array.astype(np.float32) for name, array in weights.items()}
+
+
+def edit_json(path, **changes):
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))

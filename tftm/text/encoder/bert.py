@@ -107,19 +107,22 @@ class Bert:
         head_width = width // n_heads
         n_rows, row_length = tf.unstack(tf.shape(pieces))
         by_head = tf.reshape(projected, [n_rows, row_length, 3, n_heads, head_width])
-        # Each is [rows, heads, tokens, head_width].
-        queries, keys, values = tf.unstack(tf.transpose(by_head, [2, 0, 3, 1, 4]))
+        queries, keys, values = tf.unstack(by_head, axis=2)
+        queries = tf.transpose(queries, [0, 2, 3, 1])  # [rows, heads, head_width, tokens]
+        values = tf.transpose(values, [0, 2, 3, 1])
+        keys = tf.transpose(keys, [0, 2, 1, 3])  # [rows, heads, tokens, head_width]
 
-        scores = tf.matmul(queries * head_width**-0.5, keys, transpose_b=True)
+        scores = tf.matmul(keys, queries * head_width**-0.5)  # [rows, heads, keys, queries]
         same_piece = pieces[:, None, :, None] == pieces[:, None, None, :]
         scores += tf.where(same_piece, 0.0, _HIDDEN_SCORE)
-        shares = tf.exp(scores - tf.reduce_max(scores, axis=-1, keepdims=True))
-        # A column of ones makes the product total the shares too. It adds them in order, so
-        # unlike `reduce_sum`, its rounding does not depend on a piece's place in the row.
-        with_ones = tf.pad(values, [[0, 0], [0, 0], [0, 0], [0, 1]], constant_values=1.0)
-        totals = tf.matmul(shares, with_ones)
-        attended = totals[..., :head_width] / totals[..., head_width:]
-        return tf.reshape(tf.transpose(attended, [0, 2, 1, 3]), [-1, width])
+        shares = tf.exp(scores - tf.reduce_max(scores, axis=2, keepdims=True))
+        # A row of ones makes the product total the shares too. Laid out this way, it adds keys
+        # one by one, so a piece's place in the row does not change the rounding. With
+        # `reduce_sum` it would, and bfloat16 would magnify that a thousand times.
+        with_ones = tf.pad(values, [[0, 0], [0, 0], [0, 1], [0, 0]], constant_values=1.0)
+        totals = tf.matmul(with_ones, shares)
+        attended = totals[:, :, :head_width] / totals[:, :, head_width:]
+        return tf.reshape(tf.transpose(attended, [0, 3, 1, 2]), [-1, width])
 
     def _normalize(self, states: tf.Tensor, norm: Norm) -> tf.Tensor:
         centred = states - tf.reduce_mean(states, axis=-1, keepdims=True)

@@ -1,6 +1,5 @@
 """Reading BERT's weights from a safetensors file, into the form that runs fastest here."""
 
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +8,14 @@ import tensorflow as tf
 from tftm.runtime.threads import on_cpu
 from tftm.text.encoder.bert import Architecture, Dense, Layer, Norm, Weights
 
+# Narrower models have little to gain, and XLA rounds their sums differently in a small batch.
+_NARROWEST_IN_BFLOAT16 = 256
 
-@cache
-def product_type() -> tf.DType:
+
+def product_type(width: int) -> tf.DType:
     """bfloat16 where the processor multiplies it directly, at twice the speed of float32."""
+    if width < _NARROWEST_IN_BFLOAT16:
+        return tf.float32
     try:
         features = Path("/proc/cpuinfo").read_text().split()
     except OSError:
@@ -27,6 +30,7 @@ def read_weights(path: Path, architecture: Architecture) -> Weights:
 
     saved = {_usual_name(name): array for name, array in load_file(path).items()}
     width, inner_width = architecture.hidden_size, architecture.intermediate_size
+    kernel_type = product_type(width)
 
     def take(name: str, *shape: int) -> np.ndarray:
         if name not in saved:
@@ -42,7 +46,7 @@ def read_weights(path: Path, architecture: Architecture) -> Weights:
         """Several names make one product, with their outputs side by side."""
         kernel = np.concatenate([take(f"{name}.weight", n_outputs, n_inputs) for name in names])
         bias = np.concatenate([take(f"{name}.bias", n_outputs) for name in names])
-        return Dense(tf.cast(tf.transpose(kernel), product_type()), tf.constant(bias))
+        return Dense(tf.cast(tf.transpose(kernel), kernel_type), tf.constant(bias))
 
     def norm(name: str) -> Norm:
         scale = take(f"{name}.LayerNorm.weight", width)
