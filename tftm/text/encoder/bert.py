@@ -74,24 +74,25 @@ class Bert:
     def __init__(self, architecture: Architecture, weights: Weights) -> None:
         self._architecture = architecture
         self._weights = weights
-        compiled = tf.function(self._layer, jit_compile=True, autograph=False)
-        self._run_layer = compiled.get_concrete_function(
-            tf.TensorSpec([None, architecture.hidden_size]),
-            tf.TensorSpec([None, None], tf.int32),
-            tf.nest.map_structure(tf.TensorSpec.from_tensor, weights.layers[0]),
+        # One graph for all layers: calling each from Python is slower.
+        self._graph = tf.function(self._run, autograph=False).get_concrete_function(
+            tf.TensorSpec([None, architecture.hidden_size]), tf.TensorSpec([None, None], tf.int32)
         )
 
     @on_cpu()
     def token_vectors(self, batch: Batch) -> np.ndarray:
         """[tokens, width], row after row."""
-        weights = self._weights
-        embedded = weights.by_token[batch.tokens.ravel()]
-        embedded += weights.by_position[batch.positions.ravel()]
-        states = self._normalize(tf.constant(embedded), weights.embedding_norm)
-        pieces = tf.constant(batch.pieces)
-        for layer in weights.layers:
-            states = self._run_layer(states, pieces, layer)
-        return states.numpy()
+        embedded = self._weights.by_token[batch.tokens.ravel()]
+        embedded += self._weights.by_position[batch.positions.ravel()]
+        return self._graph(tf.constant(embedded), tf.constant(batch.pieces)).numpy()
+
+    def _run(self, embedded: tf.Tensor, pieces: tf.Tensor) -> tf.Tensor:
+        compiled = partial(tf.function, jit_compile=True, autograph=False)
+        normalize, run_layer = compiled(self._normalize), compiled(self._layer)
+        states = normalize(embedded, self._weights.embedding_norm)
+        for layer in self._weights.layers:
+            states = run_layer(states, pieces, layer)
+        return states
 
     def _layer(self, states: tf.Tensor, pieces: tf.Tensor, layer: Layer) -> tf.Tensor:
         attended = self._attend(_dense(states, layer.query_key_value), pieces)

@@ -9,7 +9,7 @@ import numpy as np
 
 PADDING = -1  # in place of a piece's number
 _SHORTEST_ROW = 64  # the others double it, since XLA compiles for each shape
-_TOKENS_A_BATCH = 1024
+_TOKENS_A_BATCH = 512
 
 Row = list[int]  # the numbers of its pieces
 
@@ -27,7 +27,7 @@ def pack(pieces: Sequence[list[int]]) -> list[Batch]:
     batches = []
     for row_length, rows in _fill_rows([len(piece) for piece in pieces]).items():
         n_rows = max(_TOKENS_A_BATCH // row_length, 1)
-        if len(rows) < n_rows / 2:  # a batch that is mostly padding is slower than single rows
+        if len(rows) <= n_rows / 2:  # single rows beat a batch that is half padding
             n_rows = 1
         for first in range(0, len(rows), n_rows):
             batches.append(_lay_out(pieces, rows[first : first + n_rows], (n_rows, row_length)))
