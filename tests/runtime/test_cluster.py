@@ -21,6 +21,7 @@ corpus = tftm.read_corpus(sys.argv[1], shard=(team.index, team.size))
 for name, model in {
     "labeled": tftm.LabeledLDA(scorer="posterior", sweeps=30),
     "unbroken": tftm.LDA(n_topics=4, sweeps=100),
+    "seeded": tftm.LDA(n_topics=5, sweeps=60, learn_priors=True, seed_words={"own": ["w5 w6"]}),
 }.items():
     model.fit(corpus.texts, corpus.labels, team=team).save(f"{name}-{team.index}")
 """
@@ -87,6 +88,9 @@ def test_two_workers_match_one_and_resume_after_a_kill(data, start, tmp_path):
         assert shared.perplexity(corpus.texts) == pytest.approx(
             model.perplexity(corpus.texts), rel=0.01
         )
+
+    assert (tmp_path / "seeded-0").read_bytes() == (tmp_path / "seeded-1").read_bytes()
+    assert tftm.load(tmp_path / "seeded-0").top_terms(0, 1)[0][0] in ("w5", "w6")
 
     command = ("-m", "tftm", "train", data, "model", "--method=lda", "--checkpoint_seconds=0")
     command += tuple(f"--{name}={value}" for name, value in SETTINGS.items())

@@ -77,8 +77,8 @@ class _Search:
         return candidates[best]
 
     def _candidates(self) -> list[int]:
-        """Ascending, and each with room for the named and seeded topics."""
-        least = self._open_topics.least
+        """Ascending, and each with room for the named and seeded topics, and for other texts."""
+        least = max(self._open_topics.least, self._open_topics.n_seeded + 1)
         if self._settings.topic_counts is not None:
             given = sorted(set(map(int, self._settings.topic_counts)))
             # If none has room, the fit itself says so.

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -42,10 +43,11 @@ class Layout(ABC):
 
         uses = team.sum(problem.counts.sum(0).max(keepdims=True).astype(np.int64))
         seeded = 0 if problem.seeds is None else problem.seeds.max()
+        most_in_document = self.lengths.max(initial=1) + (problem.reserved is not None)
         # Narrow counts halve the memory that a sweep has to read.
         self.dtypes = Counts(
             narrowest(self._size("term count", uses[0] + seeded, 1)),
-            narrowest(self._size("document count", self.lengths.max(initial=1), 1)),
+            narrowest(self._size("document count", most_in_document, 1)),
             np.int32,
         )
         self.unit = 1.0  # what a token of weight 1 adds to a count
@@ -113,6 +115,14 @@ class Layout(ABC):
     def alpha_sums(self, alpha: float | np.ndarray) -> np.ndarray:
         """For each document, the sum of α over its candidates."""
 
+    def document_priors(self, alpha: float | np.ndarray, used: sparse.csr_array) -> Any:
+        """α for each stored entry of `document_topics`."""
+        return alpha
+
+    def _empty_documents(self) -> tuple[tf.Tensor, ...]:
+        """For each shard, the counts by document before any token is placed."""
+        return (tf.zeros(self.document_table_size, self.dtypes.by_document),) * self.n_shards
+
     def _fixed_log_likelihood(self, state: State, beta: float) -> tuple[float, int]:
         """Σ log Φ over the tokens that have one candidate, and their number."""
         return 0.0, 0
@@ -123,7 +133,7 @@ class Layout(ABC):
         empty = State(
             ((unplaced,) * self.n_shards,) * self.n_shards,
             tuple(map(tf.constant, self.fixed)),
-            (tf.zeros(self.document_table_size, self.dtypes.by_document),) * self.n_shards,
+            self._empty_documents(),
             tf.constant(self.topic_totals(np.stack(self.fixed))),
         )
         # Priors that drown every count make the one kernel draw uniformly.

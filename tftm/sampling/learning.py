@@ -24,7 +24,7 @@ def word_log_likelihood(layout: Layout, state: State, beta: float) -> float:
 def joint_log_likelihood(layout: Layout, state: State, alpha: Any, beta: float) -> float:
     """log p(w, z) a token. A document with one candidate adds nothing through z."""
     used, sampled = layout.document_topics(state), layout.costs > 0
-    own = alpha[used.indices] if np.ndim(alpha) and layout.problem.candidates is None else alpha
+    own = layout.document_priors(alpha, used)
     sizes, alpha_sums = used.sum(1)[sampled] / layout.unit, layout.alpha_sums(alpha)[sampled]
     by_document = (gammaln(used.data / layout.unit + own) - gammaln(own)).sum()
     by_document -= (gammaln(sizes + alpha_sums) - gammaln(alpha_sums)).sum()
@@ -33,18 +33,24 @@ def joint_log_likelihood(layout: Layout, state: State, alpha: Any, beta: float) 
 
 
 def learn_alpha(layout: Layout, state: State, alpha: float | np.ndarray) -> np.ndarray:
-    """One α for each open topic, by Minka's fixed-point iteration."""
+    """One α for each open topic, by Minka's fixed-point iteration. A reserved one's stays."""
     used = layout.document_topics(state).tocoo()
     # How many documents give each topic each count: far fewer entries than documents.
     tally = sparse.coo_array((np.ones(used.nnz), (used.col, used.data))).tocsr().tocoo()
     topic, count = tally.coords
-    lengths, documents = np.unique(layout.lengths, return_counts=True)
+    reserved = layout.problem.reserved
+    is_learned = ~reserved.topics if reserved else np.ones(layout.n_topics, bool)
+    # With every α at 0, what is left of a document's prior is that of its reserved topics.
+    kinds = np.stack([layout.lengths, layout.alpha_sums(0.0)])
+    (lengths, reserved_prior), documents = np.unique(kinds, axis=1, return_counts=True)
     alpha = np.broadcast_to(alpha, layout.n_topics).astype(np.float64)
     for _ in range(_ROUNDS):
         gains = tally.data * (digamma(count + alpha[topic]) - digamma(alpha[topic]))
-        spent = (documents * (digamma(lengths + alpha.sum()) - digamma(alpha.sum()))).sum()
+        prior = alpha[is_learned].sum() + reserved_prior
+        spent = (documents * (digamma(lengths + prior) - digamma(prior))).sum()
         sums = layout.team.sum(np.append(np.bincount(topic, gains, layout.n_topics), spent))
-        alpha = np.maximum(alpha * sums[:-1] / sums[-1], _SMALLEST_PRIOR)
+        learned = np.maximum(alpha * sums[:-1] / sums[-1], _SMALLEST_PRIOR)
+        alpha = np.where(is_learned, learned, alpha)
     return alpha
 
 

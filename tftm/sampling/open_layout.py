@@ -1,6 +1,10 @@
-"""Tables for open topics: a dense row of counts for each term and each document."""
+"""Tables for open topics: a dense row of counts for each term and each document.
+
+A reserved topic has an α of 0, and a token that never moves in each document that may use it.
+"""
 
 import math
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -58,6 +62,7 @@ class OpenLayout(Layout):
         totals = np.pad(
             np.full(self.n_topics, float(beta) * self.n_terms), spare, constant_values=np.inf
         )
+        alpha = self._unreserved(alpha)
         values = (np.pad(alpha, spare) if np.ndim(alpha) else alpha, beta, totals)
         scaled = (tf.constant(value * self.unit, tf.float32) for value in values)
         return (Priors(*scaled),) * self.n_shards
@@ -79,7 +84,29 @@ class OpenLayout(Layout):
             table.numpy().reshape(-1, self.width)[: rows.stop - rows.start, : self.n_topics]
             for table, rows in zip(state.by_document, self.shards, strict=True)
         )
-        return sparse.vstack(list(map(sparse.csr_array, tables)), "csr", np.int64)
+        counts = sparse.vstack(list(map(sparse.csr_array, tables)), "csr", np.int64)
+        return counts - self.problem.reserved.documents if self.problem.reserved else counts
+
+    def document_priors(self, alpha: float | np.ndarray, used: sparse.csr_array) -> Any:
+        if reserved := self.problem.reserved:
+            alpha = np.where(reserved.topics, 1, alpha)
+        return np.asarray(alpha)[used.indices] if np.ndim(alpha) else alpha
 
     def alpha_sums(self, alpha: float | np.ndarray) -> np.ndarray:
-        return np.full(len(self.lengths), np.broadcast_to(alpha, self.n_topics).sum())
+        shared = np.broadcast_to(self._unreserved(alpha), self.n_topics).sum()
+        sums = np.full(len(self.lengths), shared)
+        return sums + self.problem.reserved.documents.sum(1) if self.problem.reserved else sums
+
+    def _unreserved(self, alpha: float | np.ndarray) -> float | np.ndarray:
+        return np.where(self.problem.reserved.topics, 0, alpha) if self.problem.reserved else alpha
+
+    def _empty_documents(self) -> tuple[tf.Tensor, ...]:
+        if not self.problem.reserved:
+            return super()._empty_documents()
+        tables = []
+        for rows in self.shards:
+            document, topic = self.problem.reserved.documents[rows].nonzero()
+            table = np.zeros(self.document_table_size, self.dtypes.by_document)
+            table[document * self.width + topic] = 1
+            tables.append(tf.constant(table))
+        return tuple(tables)
