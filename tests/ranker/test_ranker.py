@@ -121,7 +121,7 @@ def test_a_new_signal_is_one_class_and_one_entry_and_sees_unknown_words(
     monkeypatch.setitem(SIGNALS, "echo", Echo)
     fitted(texts(range(200)), ["other", "echo"] * 100).save(tmp_path / "model")
     loaded = tftm.load(tmp_path / "model")
-    assert list(loaded.fitted_.scorer_state["signals"]) == list(SIGNALS)
+    assert list(loaded.fitted_.scorer_state["signals"])[-1] == "echo"
     assert loaded.predict(texts(range(500, 504))).tolist() == ["other", "echo"] * 2
     assert tftm.load(tmp_path / "earlier").predict(["wheat barley"]) == [["farm"]]
 

@@ -163,6 +163,7 @@ _KINDS: dict[str, tuple[Callable[[str], Any], str]] = {
     "int": (int, "N"),
     "float": (float, "X"),
     "str": (str, "NAME"),
+    "encoder": (lambda text: text or None, "NAME"),
     "path": (lambda text: text or None, "DIR"),
     "words": (words, "A,B"),
     "ints": (numbers, "N,N"),

@@ -10,7 +10,7 @@ from scipy import sparse
 from tftm.core.batches import cut_by_cost
 
 UNKNOWN = -1
-_BY_TOKEN = ("terms", "keys", "guessed")
+_BY_TOKEN = ("terms", "keys", "guessed", "word_vectors")
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,8 @@ class Documents:
     ordered: bool = True  # False for a count matrix, whose tokens have no neighbours
     keys: np.ndarray | None = None  # [tokens] for strings, a hash of each word, known or not
     guessed: np.ndarray | None = None  # [tokens] whether a new word stands for its term
+    vectors: np.ndarray | None = None  # [documents, width] from an encoder
+    word_vectors: np.ndarray | None = None  # [tokens, width] of each word alone, for explaining
 
     @classmethod
     def of_lengths(cls, terms: np.ndarray, lengths: Any, ordered: bool = True) -> "Documents":
@@ -34,7 +36,7 @@ class Documents:
     def join(cls, parts: Sequence["Documents"]) -> "Documents":
         joined = {
             name: np.concatenate([getattr(part, name) for part in parts])
-            for name in _BY_TOKEN
+            for name in (*_BY_TOKEN, "vectors")
             if getattr(parts[0], name) is not None
         }
         lengths = np.concatenate([part.lengths for part in parts])
@@ -44,6 +46,10 @@ class Documents:
         return len(self.offsets) - 1
 
     def __getitem__(self, rows: slice | np.ndarray) -> "Documents":
+        some = self._of_rows(rows)
+        return some if self.vectors is None else replace(some, vectors=self.vectors[rows])
+
+    def _of_rows(self, rows: slice | np.ndarray) -> "Documents":
         if isinstance(rows, slice):
             start, stop, _ = rows.indices(len(self))
             offsets = self.offsets[start : stop + 1]

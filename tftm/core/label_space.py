@@ -62,6 +62,11 @@ class LabelSpace:
         pairs = zip(self.labels, self.subjects, strict=False)
         return Vocabulary({label: Subject(*own) for label, own in pairs if own}, self.language)
 
+    @property
+    def listed(self) -> np.ndarray:
+        """Which labels a vocabulary has."""
+        return np.array([label in self.vocabulary.subjects for label in self.labels], bool)
+
     @cached_property
     def notations(self) -> dict[Label, str]:
         """Notations for the labels that have one."""
@@ -126,6 +131,11 @@ class LabelSpace:
             names=[new.get(at, name) for at, name in enumerate(self.names)],
             chosen=sorted({*self.chosen, *new}) if chosen else self.chosen,
         )
+
+    def extended(self, labels: list[Label]) -> "LabelSpace":
+        """With more labels. `labels` begins with its own."""
+        names = [*self.names, *map(str, labels[len(self) :])]
+        return replace(self, labels=labels, names=names)
 
     def described_by(self, vocabulary: Vocabulary) -> "LabelSpace":
         """With a vocabulary's entries for those of the labels that it has, and their names."""

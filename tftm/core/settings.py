@@ -22,7 +22,14 @@ VOCABULARY_LANGUAGE_HELP = (
 )
 # These say how a fit is watched and resumed, not what it learns. A model file leaves them out.
 _RUN_SETTINGS = ("logdir", "progress", "checkpoint_dir", "checkpoint_seconds")
+
+
+class Encodes(Protocol):
+    def encode(self, texts: list[str], /) -> Any: ...
+
+
 _KINDS = {
+    Encodes: "encoder",
     os.PathLike[str]: "path",
     Sequence[str]: "words",
     Sequence[int]: "ints",
@@ -55,7 +62,7 @@ class TextSettings:
     )
     word_forms: str = _setting(
         "auto", "What joins a word's forms into one term. auto stems strings, not tokens.",
-        choices=("auto", "stem", "lemma", "wordnet", "none"),
+        choices=("auto", "stem", "lemma", "lemma-stem", "wordnet", "none"),
     )  # fmt: skip
     stop_words: str = _setting(
         "auto", "The stop list. auto is the built-in one for strings, and none for tokens.",
@@ -110,7 +117,8 @@ class ModelSettings(TextSettings):
 
     def plain(self) -> dict[str, Any]:
         """The settings that say what is learned, as values that JSON accepts."""
-        names = (setting.name for setting in fields(self) if setting.name not in _RUN_SETTINGS)
+        own = (setting for setting in fields(self) if kind_of_setting(setting) != "encoder")
+        names = (setting.name for setting in own if setting.name not in _RUN_SETTINGS)
         return {name: _plain(getattr(self, name)) for name in names}
 
     def needs_one_worker(self) -> str | None:
@@ -140,6 +148,10 @@ class LabeledSettings(ModelSettings):
         "ranker", "What ranks the labels of a new text.",
         choices=("ranker", "cosine", "posterior"),
     )  # fmt: skip
+    encoder: Encodes | os.PathLike[str] | str | None = _setting(
+        None, "A pretrained sentence encoder, which helps most where examples are few: english, "
+        "multilingual, a sentence-transformers name or a folder. It is downloaded on first use.",
+    )  # fmt: skip
     omit_signals: Sequence[str] | None = _setting(
         None, "Signals that the ranker does without, such as topic_cosine."
     )
@@ -155,6 +167,15 @@ class LabeledSettings(ModelSettings):
         None, "A new text's prior, shared among all labels (A).", **_PRIOR
     )
     vocabulary_language: str | None = _setting(None, VOCABULARY_LANGUAGE_HELP)
+
+    def plain(self) -> dict[str, Any]:
+        is_named = isinstance(self.encoder, str | os.PathLike)
+        return super().plain() | {"encoder": str(self.encoder) if is_named else None}
+
+    def check(self, n_workers: int = 1) -> None:
+        super().check(n_workers)
+        if self.encoder is not None and self.scorer != "ranker":
+            raise UserError(f"encoder needs the scorer ranker, not {self.scorer}")
 
     def needs_one_worker(self) -> str | None:
         if self.scorer == "ranker":

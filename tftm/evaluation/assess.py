@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from copy import deepcopy
+from itertools import compress
 from numbers import Integral
 from typing import Any
 
@@ -12,13 +13,16 @@ from tftm.core.documents import Documents
 from tftm.core.folds import N_FOLDS, number_groups
 from tftm.core.metrics import ranking_figures
 from tftm.core.settings import PUBLIC_TERM_DOCUMENTS, LabeledSettings
-from tftm.core.targets import Truth, read_targets, read_truth, sorted_labels
+from tftm.core.targets import Targets, Truth, in_form, read_truth
 from tftm.errors import UserError, logger
 from tftm.evaluation import coherence
 from tftm.evaluation.overlap import trained_on
 from tftm.evaluation.refits import across_folds, fold_numbers, honest_answers, unfitted
 from tftm.models.base import TopicModel
+from tftm.models.known_labels import known_labels
+from tftm.models.labeled import arrange, fit_arranged
 from tftm.models.naming import counterparts
+from tftm.models.run import Extras
 from tftm.scoring.model import FittedModel
 from tftm.text.inputs import Texts, as_texts, n_texts, select
 
@@ -53,25 +57,30 @@ def cross_validate(
     labels: Any,
     folds: int = N_FOLDS,
     groups: Iterable[Any] | None = None,
+    vocabulary: Any = None,
 ) -> dict[str, Any]:
     """Label figures pooled over folds, each answered by a copy of `model` fitted on the others.
 
     `model` need not be fitted. Duplicate texts, and texts that share a group, stay in one fold.
+    `vocabulary` is as for `fit`; a fitted model brings its own.
     """
     if not isinstance(model, LabeledSettings):
         raise UserError("cross-validation needs a supervised model")
     if not isinstance(folds, Integral) or folds < 2:
         raise UserError(f"folds must be a whole number from 2 up, not {folds!r}")
     texts, fitted = as_texts(texts), getattr(model, "fitted_", None)
-    targets = read_targets(labels, n_texts(texts), fitted and fitted.labels)
-    if not len(rows := targets.labelled):
+    settings = (
+        unfitted(fitted) if fitted else type(model)(**model.plain() | {"encoder": model.encoder})
+    )
+    extras = Extras(vocabulary=vocabulary or (fitted and fitted.labels.vocabulary) or None)
+    targets, space = known_labels(
+        settings, labels, n_texts(texts), extras, fitted and fitted.labels
+    )
+    if not len(targets.labelled):
         raise UserError("no text has a label to compare with")
-    names = targets.columns or sorted_labels(targets.used())
-    numbers = number_groups(groups, n_texts(texts))
-    truth = targets.matrix(names)
-    settings = unfitted(fitted) if fitted else type(model)(**model.plain())
-    rankings, n_folds = across_folds(settings, select(texts, rows), truth, numbers[rows], folds)
-    figures = ranking_figures(truth, rankings, names, truth.sum(0))
+    texts, supervision = arrange(settings, texts, targets, space, groups)
+    rankings, n_folds = across_folds(settings, texts, supervision, folds)
+    figures = ranking_figures(supervision.truth, rankings, space.labels, supervision.truth.sum(0))
     return {"basis": "cross-validation", "folds": n_folds, **figures}
 
 
@@ -84,7 +93,7 @@ def stored_figures(model: FittedModel, documents: Documents, truth: Truth) -> di
 def _label_figures(
     model: FittedModel, texts: Texts, truth: Truth, groups: np.ndarray
 ) -> dict[str, Any]:
-    documents = model.lexicon.encode(select(texts, truth.rows))
+    documents = model.read(select(texts, truth.rows))
     seen, examples = trained_on(model, documents), model.record.examples
     counted = {"trained_on": int(seen.sum())}
     if (rows := _rows_to_measure(seen)) is not None:
@@ -104,7 +113,7 @@ def _label_figures(
 def _topic_figures(model: FittedModel, texts: Texts, truth: Truth | None) -> dict[str, Any]:
     """Every figure is of the same texts, by a model that never saw them."""
     documents = model.lexicon.encode(texts)
-    seen = trained_on(model, documents)
+    seen = trained_on(model, documents) | trained_on(model, documents, unlabelled=True)
     rows, judge, basis = _rows_to_measure(seen), model, "new texts"
     if rows is None:
         _explain_why(f"the topics of a refit without one text in {N_FOLDS}, measured on those")
@@ -146,11 +155,18 @@ def _refit_on(
     if not model.labels.supervised:
         refit.n_topics, refit.topic_counts = len(model.labels), None
         return refit.fit(select(texts, np.flatnonzero(kept))).fitted_
-    if truth is None:
+    if truth is None and model.measured:
         raise UserError("the model was trained on these texts; give their labels too, or new texts")
-    own, refit.scorer = kept[truth.rows], "cosine"  # the quickest, as only the topics matter
-    labels = truth.matrix[own][:, : len(model.labels)]
-    return refit.fit(select(texts, truth.rows[own]), labels).fitted_
+    if not model.record.n_unlabelled:
+        refit.scorer, refit.encoder = "cosine", None  # the quickest, as only the topics matter
+    lists: list[Any] = [None] * len(kept)
+    if truth is not None and model.measured:
+        own = in_form("lists", truth.matrix[:, : len(model.labels)], model.labels.array)
+        for row, labels in zip(truth.rows, own, strict=True):
+            lists[row] = labels
+    targets = Targets("lists", list(compress(lists, kept)), [])
+    arranged = arrange(refit, select(texts, np.flatnonzero(kept)), targets, model.labels, None)
+    return fit_arranged(refit, *arranged, Extras()).model
 
 
 def _rows_to_measure(seen: np.ndarray) -> np.ndarray | None:

@@ -12,9 +12,15 @@ _LEAST_SIMILAR = 5  # texts
 _SHORT = 4  # anybody might write fewer words again, such as "No comment"
 
 
-def trained_on(model: FittedModel, documents: Documents) -> np.ndarray:
-    """Which texts are training texts, perhaps edited. None is, if chance explains the matches."""
-    prints, lexicon, keys = model.record.fingerprints, model.lexicon, documents.fingerprints()
+def trained_on(model: FittedModel, documents: Documents, unlabelled: bool = False) -> np.ndarray:
+    """Which texts are training texts, perhaps edited. None is, if chance explains the matches.
+
+    The `unlabelled` texts of a supervised model shaped its topics, but told it no label of theirs.
+    """
+    prints = model.record.unlabelled_fingerprints if unlabelled else model.record.fingerprints
+    if prints is None:
+        return np.zeros(len(documents), bool)
+    lexicon, keys = model.lexicon, documents.fingerprints()
     new_words = documents.terms == UNKNOWN
     if model.settings["min_documents"] > 1 or model.settings["max_terms"]:
         new_words[:] = False  # training texts had unknown words too

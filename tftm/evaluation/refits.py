@@ -1,5 +1,6 @@
 """Answers for training texts, from models fitted again without them."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -13,12 +14,14 @@ from tftm.core.targets import Truth
 from tftm.errors import UserError
 from tftm.evaluation.overlap import trained_on
 from tftm.models.estimators import estimator_of
-from tftm.models.labeled import fit_labeled
-from tftm.models.run import Extras, Fit
+from tftm.models.labeled import fit_arranged
+from tftm.models.run import Extras, Fit, Supervision
 from tftm.scoring.model import FittedModel
 from tftm.scoring.scorer import OutOfFold
+from tftm.text.encoder import Encoder
 from tftm.text.inputs import Texts, n_texts, select
 from tftm.text.terms import fit_lexicon
+from tftm.text.vectors import Remembering
 
 _MOST_ANSWERS = 200_000  # up to this many, every fold's model answers every unlabelled text
 
@@ -31,11 +34,12 @@ class Answers(NamedTuple):
 
 def honest_answers(model: FittedModel, texts: Texts, truth: Truth, groups: np.ndarray) -> Answers:
     """Each labelled text's ranking. Training texts get theirs out of fold, which takes a refit."""
-    documents = model.lexicon.encode(select(texts, truth.rows))
+    documents = model.read(select(texts, truth.rows))
     seen, parts, n_folds = trained_on(model, documents), [], 0
     if len(old := np.flatnonzero(seen)):
         rows, known = truth.rows[old], truth.matrix[old][:, : len(model.labels)]
-        rankings, n_folds = _out_of_fold(model, select(texts, rows), known, groups[rows])
+        supervision = Supervision(model.labels, known, groups[rows])
+        rankings, n_folds = _out_of_fold(model, select(texts, rows), supervision)
         parts.append((old, rankings))
     if len(new := np.flatnonzero(~seen)):
         parts.append((new, model.rank_for(documents[new], truth.matrix[new])))
@@ -44,53 +48,53 @@ def honest_answers(model: FittedModel, texts: Texts, truth: Truth, groups: np.nd
 
 
 def cross_fit(
-    model: FittedModel, texts: Texts, truth: sparse.csr_array, groups: np.ndarray, unlabelled: Texts
+    model: FittedModel, texts: Texts, supervision: Supervision, questions: Texts
 ) -> tuple[sparse.csr_array, sparse.csr_array]:
-    """Probabilities for the labelled texts out of fold, and for the others by the same models."""
-    size = n_texts(unlabelled)
-    repeats = N_FOLDS if N_FOLDS * n_texts(unlabelled) <= _MOST_ANSWERS else 1
-    rows = np.repeat(np.arange(size), repeats)  # unlabelled texts go to the folds in turn
-    chances = _out_of_fold(model, texts, truth, groups, select(unlabelled, rows)).rankings.given(
-        truth.shape[1]
-    )
+    """Probabilities for the labelled texts out of fold, and for the others by the same models.
+
+    Those models do not learn from the others, or they would not err on them as on held-out texts.
+    """
+    size, (n_labelled, n_labels) = n_texts(questions), supervision.truth.shape
+    repeats = N_FOLDS if N_FOLDS * size <= _MOST_ANSWERS else 1
+    rows = np.repeat(np.arange(size), repeats)  # questions go to the folds in turn
+    answers = _out_of_fold(model, texts, supervision, select(questions, rows))
+    chances = answers.rankings.given(n_labels)
     means = sparse.csr_array((np.full(len(rows), 1 / repeats), (rows, np.arange(len(rows)))))
-    return chances[: truth.shape[0]], means @ chances[truth.shape[0] :]
+    return chances[:n_labelled], means @ chances[n_labelled:]
 
 
 def _out_of_fold(
-    model: FittedModel,
-    texts: Texts,
-    truth: sparse.csr_array,
-    groups: np.ndarray,
-    unlabelled: Texts | None = None,
+    model: FittedModel, texts: Texts, supervision: Supervision, questions: Texts | None = None
 ) -> OutOfFold:
     settings = unfitted(model)
     if model.scorer_name == "ranker":  # whose own fit has folds
-        return cast(OutOfFold, _refit(settings, texts, truth, groups, unlabelled).out_of_fold)
-    return across_folds(settings, texts, truth, groups, N_FOLDS, unlabelled)
+        return cast(OutOfFold, _refit(settings, texts, supervision, questions).out_of_fold)
+    return across_folds(settings, texts, supervision, N_FOLDS, questions)
 
 
 def across_folds(
     settings: LabeledSettings,
     texts: Texts,
-    truth: sparse.csr_array,
-    groups: np.ndarray,
+    supervision: Supervision,
     n_folds: int,
-    unlabelled: Texts | None = None,
+    questions: Texts | None = None,
 ) -> OutOfFold:
-    """From a whole fit without each fold."""
+    """From a whole fit without each fold. Unlabelled texts, which come last, join every fit."""
     settings.check()
-    folds, parts = fold_numbers(fit_lexicon(texts, settings)[1], groups, n_folds), []
-    n_folds = int(folds.max()) + 1
+    if settings.encoder is not None:
+        settings = replace(settings, encoder=Remembering(Encoder.open(settings.encoder)))
+    labels, truth, groups = supervision
+    labelled, pool = np.split(np.arange(n_texts(texts)), [truth.shape[0]])
+    folds = fold_numbers(fit_lexicon(select(texts, labelled), settings)[1], groups, n_folds)
+    n_folds, parts = int(folds.max()) + 1, []
     for fold in range(n_folds):
         kept, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-        judge = _refit(settings, select(texts, kept), truth[kept], groups[kept]).model
-        parts.append((held, judge.rank_for(judge.lexicon.encode(select(texts, held)), truth[held])))
-        if unlabelled is not None:
-            own = np.arange(fold, n_texts(unlabelled), n_folds)
-            parts.append(
-                (len(folds) + own, judge.rank(judge.lexicon.encode(select(unlabelled, own))))
-            )
+        others = Supervision(labels, truth[kept], groups[kept])
+        judge = _refit(settings, select(texts, np.append(kept, pool)), others).model
+        parts.append((held, judge.rank_for(judge.read(select(texts, held)), truth[held])))
+        if questions is not None:
+            own = np.arange(fold, n_texts(questions), n_folds)
+            parts.append((len(folds) + own, judge.rank(judge.read(select(questions, own)))))
     return OutOfFold(Rankings.merge(parts), n_folds)
 
 
@@ -105,18 +109,17 @@ def fold_numbers(
 
 def unfitted(model: FittedModel) -> Any:
     """An estimator with the model's settings."""
-    return type(estimator_of(model))(**model.settings)
+    estimator: Any = type(estimator_of(model))(**model.settings)
+    return estimator.set_params(encoder=model.encoder) if model.encoder else estimator
 
 
 def _refit(
     settings: LabeledSettings,
     texts: Texts,
-    truth: sparse.csr_array,
-    groups: np.ndarray,
-    unlabelled: Texts | None = None,
+    supervision: Supervision,
+    questions: Texts | None = None,
 ) -> Fit:
-    """Labels go in as a matrix, so that the new model numbers them as `truth` does."""
     try:
-        return fit_labeled(settings, texts, truth, groups, Extras(unlabelled=unlabelled))
+        return fit_arranged(settings, texts, supervision, Extras(questions=questions))
     except UserError as error:
         raise UserError(f"cannot get out-of-fold figures from these texts: {error}") from error

@@ -18,6 +18,7 @@ from tftm.evaluation.counts import Estimate, Unlabelled
 from tftm.evaluation.overlap import trained_on
 from tftm.evaluation.refits import cross_fit
 from tftm.models.base import TopicModel
+from tftm.models.run import Supervision
 from tftm.scoring.model import FittedModel
 from tftm.text.inputs import Texts, as_texts, n_texts, select
 
@@ -51,7 +52,7 @@ def summarize(
             f"{len(names) - 1:,} groups make over the limit of {MOST_ROWS:,} rows; "
             "summarize by a column with fewer values"
         )
-    documents = fitted.lexicon.encode(texts)
+    documents = fitted.read(texts)
     if fitted.labels.supervised:
         truth = read_truth(labels, len(documents), fitted.labels, optional=True)
         key, subjects = "label", truth.labels
@@ -145,8 +146,12 @@ def _estimate(
     seen, unknown = trained_on(model, documents[sample.rows]), n_labels - len(model.labels)
     # A few of the training texts would teach a refit less than the model knows.
     if seen.any() and (2 * seen.sum() >= model.record.n_texts or not stored):
-        own = (select(texts, sample.rows), sample.matrix, groups[sample.rows])
-        on_sample, on_rest = cross_fit(model, *own, select(texts, unread))
+        supervision = Supervision(
+            model.labels.extended(sample.labels), sample.matrix, groups[sample.rows]
+        )
+        on_sample, on_rest = cross_fit(
+            model, select(texts, sample.rows), supervision, select(texts, unread)
+        )
         return Unlabelled(on_rest, members, copies).by_sample(
             Residuals.of(sample.matrix, on_sample)
         )

@@ -23,6 +23,11 @@ _SAVED_MODEL_FILES = {"saved_model.pb", "fingerprint.pb", "variables", "assets"}
 @on_cpu()
 def export(model: FittedModel, folder: PathLike, overwrite: bool = False) -> str:
     """Write the SavedModel, in place of any earlier one. Returns what its signature takes."""
+    if model.encoder_identity:
+        raise UserError(
+            "a model with an encoder cannot be exported, as the encoder's tokeniser is no "
+            "TensorFlow op; use the model file, or train without the encoder"
+        )
     target = Path(folder).resolve()
     present = set(os.listdir(target)) if target.is_dir() else set()
     is_other = bool(present) and not {"saved_model.pb"} <= present <= _SAVED_MODEL_FILES

@@ -114,6 +114,7 @@ def _ranker_from_format_1(old: State, order: np.ndarray) -> State:
     return {
         "units": {"n_terms": old["n_terms"], "pairs": old["pairs"], "early_words": old["leads"]},
         "depth": old["depth"],
+        "blend": [{"margin": 1.0}],
         "signals": {
             "margin": {name: tables[name] for name in ("scale", "weights", "intercepts")},
             "keywords": {"table": tables["keywords"], "strength": tables["strength"]},

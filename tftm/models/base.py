@@ -128,11 +128,11 @@ class TopicModel(TransformerMixin, BaseEstimator, ModelSettings):
         a vector that is positive where the second leads."""
         if self.fitted_.labels.form == "names" and len(self.fitted_.labels) == 2:
             return np.diff(self.predict_proba(X))[:, 0]
-        return self.fitted_.scores(self.encode(X))
+        return self.fitted_.scores(self.fitted_.read(as_texts(X)))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """[texts, labels], in the order of `classes_`. Rows sum to 1 if each text has one label."""
-        chances = self.fitted_.scores(self.encode(X), probabilities=True)
+        chances = self.fitted_.scores(self.fitted_.read(as_texts(X)), probabilities=True)
         if self.fitted_.labels.form != "names":
             return chances
         # What is missing is shared evenly: scaling it up would make a poor best label look sure.

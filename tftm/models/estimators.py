@@ -1,6 +1,7 @@
 """The public estimators. Each is its settings, a function that fits, and `TopicModel`."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from tftm.core.label_space import Label
 from tftm.core.metrics import r_precision
 from tftm.core.settings import CFSSettings, DependencySettings, LabeledSettings, LDASettings
 from tftm.core.targets import in_form, read_truth
+from tftm.errors import UserError
 from tftm.io.model_file import read_model
 from tftm.models.base import TopicModel, estimator
 from tftm.models.cfs import fit_cfs
@@ -40,7 +42,8 @@ class LabeledLDA(ClassifierMixin, LabeledSettings, TopicModel):
         terms: Sequence[str] | None = None,
         team: Team = ALONE,
     ) -> Self:
-        """Learn from strings, token lists or a count matrix. Texts labelled None are left out.
+        """Learn from strings, token lists or a count matrix. A text's label may be None, for one
+        that is not labelled yet; with a vocabulary, all may be.
 
         `vocabulary` is a file's path, a list of labels, {label: [names, keywords or descriptions]},
         or what `read_vocabulary` returned. Its labels join those of `y`, in which a name or a
@@ -62,7 +65,7 @@ class LabeledLDA(ClassifierMixin, LabeledSettings, TopicModel):
         exclude_labels: Iterable[Label] = (),
     ) -> Any:
         """Labels in the form that `fit` was given. Options as for `suggest`."""
-        model, documents = self.fitted_, self.encode(X)
+        model, documents = self.fitted_, self.fitted_.read(as_texts(X))
         model.lexicon.notice_unknown_words(documents)
         form = model.labels.form
         if form == "names" and top_k is None and threshold is None:
@@ -82,7 +85,7 @@ class LabeledLDA(ClassifierMixin, LabeledSettings, TopicModel):
 
     def score(self, X: Any, y: Any) -> float:
         """R-precision (Eq. 8-9). True labels that the model never saw count as misses."""
-        documents = self.encode(X)
+        documents = self.fitted_.read(as_texts(X))
         rows, truth, _ = read_truth(y, len(documents), self.fitted_.labels)
         return r_precision(truth, self.fitted_.rank_for(documents[rows], truth).labels)
 
@@ -163,6 +166,12 @@ def estimator_of(model: FittedModel) -> LabeledLDA | LDA:
     return globals()[model.kind].of_fitted(model)
 
 
-def load(path: PathLike) -> LabeledLDA | LDA:
-    """The model that `save` wrote, in this or any earlier release."""
-    return estimator_of(read_model(path))
+def load(path: PathLike, encoder: Any = None) -> LabeledLDA | LDA:
+    """The model that `save` wrote, in this or any earlier release.
+
+    `encoder` is needed only if the model's own was an object, or a folder that has moved.
+    """
+    model = read_model(path)
+    if encoder is not None and not model.encoder_identity:
+        raise UserError(f"{path} was trained without an encoder, so it cannot use one")
+    return estimator_of(replace(model, given_encoder=encoder))

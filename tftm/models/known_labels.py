@@ -13,15 +13,26 @@ from tftm.models.run import Extras
 
 
 def known_labels(
-    settings: LabeledSettings, given: Any, n_texts: int, extras: Extras
+    settings: LabeledSettings,
+    given: Any,
+    n_texts: int,
+    extras: Extras,
+    like: LabelSpace | None = None,
 ) -> tuple[Targets, LabelSpace]:
-    """Each text's labels, and the space of all labels. A matrix's columns stay as they are."""
+    """Each text's labels, and the space of all labels. A matrix's columns stay as they are.
+
+    Labels are spelled as in the space that they are `like`.
+    """
     vocabulary = as_vocabulary(extras.vocabulary).in_language(settings.vocabulary_language)
     if given is None and vocabulary:
         given = [None] * n_texts
-    targets = read_targets(given, n_texts, aliases=vocabulary.aliases)
-    if not len(targets.labelled):
-        raise UserError("no text has a label; for unlabelled texts use LDA (--method=lda)")
+    targets = read_targets(given, n_texts, like, aliases=vocabulary.aliases)
+    if not len(targets.labelled) and not (vocabulary or targets.columns):
+        raise UserError(
+            "no text has a label; give a vocabulary of labels, or for topics use LDA (--method=lda)"
+        )
+    if not len(targets.labelled) and settings.scorer != "ranker":
+        raise UserError(f"the {settings.scorer} scorer needs labelled texts; use the ranker")
 
     used = {label for theirs in extras.team.gather(list(targets.used())) for label in theirs}
     entries = {label: vocabulary.aliases.find(label) for label in targets.columns or used}

@@ -1,6 +1,6 @@
 """Fitting Labeled LDA, with CF token weights and the partially labeled and dependent variants."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -14,17 +14,23 @@ from tftm.core.metrics import ranking_figures
 from tftm.core.residuals import Residuals
 from tftm.core.schedule import Schedule
 from tftm.core.settings import DependencySettings, LabeledSettings
-from tftm.models.chains import sample_topics
+from tftm.core.targets import Targets
+from tftm.core.topic_terms import TopicTerms
+from tftm.errors import UserError
+from tftm.models.chains import sample_topics, topics_of
 from tftm.models.dependency import learn_dependencies
 from tftm.models.known_labels import known_labels
-from tftm.models.run import Extras, Fit, Run
+from tftm.models.pool import SCHEDULE, Pool, choose_pool
+from tftm.models.run import Extras, Fit, Run, Supervision
 from tftm.runtime.threads import on_cpu
-from tftm.sampling.chain import lay_out
+from tftm.sampling.chain import Record, lay_out
 from tftm.sampling.problem import Problem
 from tftm.scoring.model import SCORERS
-from tftm.scoring.scorer import Training
+from tftm.scoring.scorer import OutOfFold, Training
 from tftm.scoring.topics import Topics
-from tftm.text.inputs import as_texts, n_texts, select
+from tftm.text.encoder import Encoder
+from tftm.text.inputs import Texts, as_texts, joined, n_texts, select
+from tftm.text.vectors import vectors_of
 
 _USUAL_ALPHA_TOTAL, _USUAL_LABEL_PRIOR = 50.0, 10.0
 _REFIT = Schedule(first_sample=10, n_samples=5, interval=2)
@@ -34,19 +40,76 @@ _REFIT = Schedule(first_sample=10, n_samples=5, interval=2)
 def fit_labeled(
     settings: LabeledSettings, texts: Any, given: Any, groups: Iterable[Any] | None, extras: Extras
 ) -> Fit:
-    team = extras.team
-    settings.check(team.size)
+    settings.check(extras.team.size)
     texts = as_texts(texts)
     targets, labels = known_labels(settings, given, n_texts(texts), extras)
-    rows = targets.labelled
-    truth, numbers = targets.matrix(labels.labels), number_groups(groups, n_texts(texts))[rows]
-    labelled = texts if len(rows) == n_texts(texts) else select(texts, rows)
-    run = Run(settings, labelled, extras, truth, labels.labels, numbers, labels.subjects)
-    vocabulary = labels.vocabulary.for_texts(run.lexicon.languages)
-    labels = labels.described_by(vocabulary)
+    texts, supervision = arrange(settings, texts, targets, labels, groups)
+    return fit_arranged(settings, texts, supervision, extras)
 
+
+def arrange(
+    settings: LabeledSettings, texts: Texts, targets: Targets, labels: LabelSpace, groups: Any
+) -> tuple[Texts, Supervision]:
+    """The labelled texts, and after them those of the others that are learned from."""
+    rows, size = targets.labelled, n_texts(texts)
+    supervision = Supervision(
+        labels, targets.matrix(labels.labels), number_groups(groups, size)[rows]
+    )
+    if len(rows) == size:
+        return texts, supervision
+    others = np.setdiff1d(np.arange(size), rows) if settings.scorer == "ranker" else rows[:0]
+    return joined(select(texts, rows), choose_pool(texts, others, len(labels))), supervision
+
+
+@on_cpu()
+def fit_arranged(
+    settings: LabeledSettings, texts: Texts, supervision: Supervision, extras: Extras
+) -> Fit:
+    labels, truth, groups = supervision
+    encoder = None if settings.encoder is None else Encoder.open(settings.encoder)
+    run = Run(settings, texts, extras, supervision, encoder)
+    labels = labels.described_by(labels.vocabulary.for_texts(run.lexicon.languages))
+    if not truth.shape[0]:
+        _check_names(run, encoder)
+    topics, record, refit_topics = _labelled_topics(run, settings, labels, truth)
+
+    questions = None
+    if extras.questions is not None:
+        vectors = vectors_of(encoder, extras.questions)
+        questions = replace(run.lexicon.encode(extras.questions), vectors=vectors)
+    training = Training(
+        run.lexicon, run.documents, labels, truth, groups, topics, refit_topics, run.remember,
+        run.names, Pool(run, labels, run.names), questions, settings.plain()["omit_signals"] or [],
+        run.seed, run.team,
+    )  # fmt: skip
+    state, topics, out_of_fold, guessed = SCORERS[settings.scorer].fit(training)
+    examples = run.team.sum(np.asarray(truth.sum(0), np.int64))
+    learned = _measurements(training, out_of_fold, examples) if out_of_fold else {}
+    named = np.isin(np.arange(len(labels)), run.names.label)
+    model = run.finish(
+        labels, topics, record, settings.scorer, state, guessed,
+        examples=examples, named=named, **learned,
+    )  # fmt: skip
+    return Fit(model, out_of_fold, record.sweep_seconds)
+
+
+def _check_names(run: Run, encoder: Encoder | None) -> None:
+    """With no example of any label, names are all that there is to learn from."""
+    in_texts = run.lexicon.document_counts[: run.lexicon.n_topical] > 0
+    shared = run.names.documents.below(run.lexicon.n_topical).terms
+    if not (len(run.names.label) and encoder) and not in_texts[shared].any():
+        raise UserError(
+            "no text has a label, and no word of the labels' names occurs in the texts; label some "
+            "texts, give the vocabulary keywords in the texts' language, or use an encoder"
+        )
+
+
+def _labelled_topics(
+    run: Run, settings: LabeledSettings, labels: LabelSpace, truth: sparse.csr_array
+) -> tuple[Topics, Record, Callable[[np.ndarray, str], Topics]]:
+    """From the labelled texts alone. Also how to fit them again, on some rows."""
     priors, dependencies = _training_priors(settings, labels, truth), None
-    if isinstance(settings, DependencySettings):
+    if isinstance(settings, DependencySettings) and truth.nnz:
         dependencies, additions = learn_dependencies(run, settings, labels, truth)
         priors = sparse.csr_array(priors + additions).sorted_indices()
 
@@ -60,34 +123,41 @@ def fit_labeled(
         return Problem(counts, priors.shape[1], allowed, alpha, float(settings.beta), weights)
 
     new_text_prior = (settings.label_prior or _USUAL_LABEL_PRIOR) / priors.shape[1]
+    no_counts = TopicTerms.of_matrix(sparse.csr_array((run.lexicon.n_topical, priors.shape[1])))
+    empty = topics_of(run, no_counts, new_text_prior, float(settings.beta))
+    has_tokens = (run.documents.below(run.lexicon.n_topical).lengths > 0) & (priors.sum(1) > 0)
+    if len(run.pool) and not has_tokens.any():
+        return (
+            empty,
+            Record(new_text_prior, settings.beta, None, SCHEDULE.sweeps or 0),
+            lambda *_: empty,
+        )
     topics, record, sizes = sample_topics(run, labels, problem_of, new_text_prior)
     topics = replace(topics, dependencies=dependencies)
 
     def refit_topics(rows: np.ndarray, name: str) -> Topics:
+        if not has_tokens[rows].any():
+            return empty
         short = _REFIT if record.sweep >= (_REFIT.sweeps or 0) else settings.schedule()
         smaller = lay_out(problem_of(rows), like=sizes)
         return replace(topics, counts=run.chain(name, smaller, short, readings=False).counts)
 
-    omitted = settings.plain()["omit_signals"] or []
-    unlabelled = None if extras.unlabelled is None else run.lexicon.encode(extras.unlabelled)
-    training = Training(
-        run.lexicon, run.documents, labels, truth, numbers, topics, refit_topics, run.remember,
-        unlabelled, omitted, run.seed, team,
-    )  # fmt: skip
-    state, out_of_fold = SCORERS[settings.scorer].fit(training)
-    learned: dict[str, Any] = {"examples": team.sum(np.asarray(truth.sum(0), np.int64))}
-    if out_of_fold:
-        rankings, n_folds = out_of_fold.rankings.at(slice(len(rows))), out_of_fold.n_folds
-        figures = ranking_figures(truth, rankings, labels.labels, learned["examples"])
-        learned["figures"] = figures | {"folds": n_folds}
-        learned["digest"] = labelled_digest(run.documents, truth)
-        # Copies share a fold, so they would show errors that the final model never makes.
-        distinct = np.unique(run.documents.fingerprints(), return_index=True)[1]
-        learned["residuals"] = Residuals.of(
-            truth[distinct], rankings.at(distinct).given(len(labels))
-        )
-    model = run.finish(labels, topics, record, settings.scorer, state, **learned)
-    return Fit(model, out_of_fold, record.sweep_seconds)
+    return topics, record, refit_topics
+
+
+def _measurements(
+    training: Training, out_of_fold: OutOfFold, examples: np.ndarray
+) -> dict[str, Any]:
+    documents, labels, truth = training.documents, training.labels, training.truth
+    rankings = out_of_fold.rankings.at(slice(len(documents)))
+    figures = ranking_figures(truth, rankings, labels.labels, examples)
+    # Copies share a fold, so they would show errors that the final model never makes.
+    distinct = np.unique(documents.fingerprints(), return_index=True)[1]
+    return {
+        "figures": figures | {"folds": out_of_fold.n_folds},
+        "digest": labelled_digest(documents, truth),
+        "residuals": Residuals.of(truth[distinct], rankings.at(distinct).given(len(labels))),
+    }
 
 
 def _training_priors(

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial, reduce
 from itertools import count
 from numbers import Integral
@@ -26,10 +27,13 @@ from tftm.sampling.chain import Chain, Estimate, Record
 from tftm.sampling.layout import Layout
 from tftm.sampling.watcher import Watcher
 from tftm.scoring.model import FittedModel, TrainingRecord
-from tftm.scoring.scorer import OutOfFold, State
+from tftm.scoring.scorer import Names, OutOfFold, State
 from tftm.scoring.topics import Topics
-from tftm.text.inputs import Texts, as_texts, n_texts
+from tftm.text.encoder import Encoder
+from tftm.text.inputs import Texts, as_texts, joined, n_texts
+from tftm.text.phrases import label_phrases
 from tftm.text.terms import fit_lexicon
+from tftm.text.vectors import vectors_of
 
 
 class Extras(NamedTuple):
@@ -38,8 +42,16 @@ class Extras(NamedTuple):
     held_out: Any = None
     terms: Sequence[str] | None = None
     team: Team = ALONE
-    unlabelled: Texts | None = None  # for the ranker's folds to answer, when counting
     vocabulary: Any = None  # in any form that `as_vocabulary` takes
+    questions: Texts | None = None  # for the ranker's folds to answer, when counting
+
+
+class Supervision(NamedTuple):
+    """What a supervised fit knows of its labels."""
+
+    labels: LabelSpace
+    truth: sparse.csr_array  # 0/1 [texts, labels], for the first texts; the rest are unlabelled
+    groups: np.ndarray  # [those texts] equal where texts must share a fold
 
 
 class Fit(NamedTuple):
@@ -58,37 +70,26 @@ class Run:
         settings: ModelSettings,
         texts: Texts,
         extras: Extras,
-        truth: sparse.csr_array | None = None,
-        *identity: Any,
+        supervision: Supervision | None = None,
+        encoder: Encoder | None = None,
     ) -> None:
-        """`identity` is whatever else sets this fit apart from others, for its checkpoints."""
         self.settings, self.team = settings, extras.team
         if min(self.team.gather(n_texts(texts))) < 2:
             raise UserError(f"training needs at least 2 texts, but there are {n_texts(texts)}")
         self.seed = self.team.gather(_fixed_seed(settings.random_state))[0]
         self._plain_settings = settings.plain() | {"random_state": self.seed}
-        keep_keys = self._plain_settings.get("scorer") == "ranker"
-        self.lexicon, self.documents = fit_lexicon(
-            texts, settings, self.team, extras.terms, keep_keys
-        )
-        if isinstance(texts, list):
-            texts.clear()  # the list is ours, and may be all that still holds the strings
-        release_freed_memory(len(self.documents.terms))
-        self.support = self._pooled_support(
-            sparse.csr_array((len(self.documents), 0)) if truth is None else truth
-        )
+        self._supervision, self._encoder = supervision, encoder
+        self._read(texts, extras.terms)
+        self.support = self._pooled_support()
         held_out = extras.held_out
         self.held_out = None if held_out is None else self.lexicon.encode(as_texts(held_out))
 
         self._checkpoints, self.logdir = None, None
         if settings.checkpoint_dir is not None:
-            data = (
-                self.documents.terms,
-                self.documents.offsets,
-                self.lexicon.terms,
-                truth,
-                identity,
-            )
+            texts_read = [(each.terms, each.offsets) for each in (self.documents, self.pool)]
+            labelling = supervision and (supervision.labels.labels, *supervision[1:])
+            names = (self.names.documents.terms, self.names.label)
+            data = (texts_read, self.lexicon.terms, labelling, names, encoder and encoder.identity)
             self._checkpoints = CheckpointFolder(
                 settings.checkpoint_dir,
                 digest(self._plain_settings, data),
@@ -99,6 +100,47 @@ class Run:
             # TensorBoard would draw two fits in one folder as one tangled curve.
             folders = (Path(settings.logdir, f"fit-{number}") for number in count(1))
             self.logdir = next(folder for folder in folders if not folder.exists())
+
+    def _read(self, texts: Texts, columns: Sequence[str] | None) -> None:
+        """Sets the lexicon, the documents, the pool of unlabelled ones, and the labels' names."""
+        size, supervision, encoder = n_texts(texts), self._supervision, self._encoder
+        ranks = self._plain_settings.get("scorer") == "ranker"
+        phrases: list[list[str]] = []
+        listed = supervision.labels.listed if supervision else np.zeros(0, bool)
+
+        def phrases_in(languages: list[str]) -> list[str]:
+            if ranks and supervision:
+                wanted = listed | (supervision.truth.sum(0) > 0)
+                phrases.extend(label_phrases(supervision.labels, wanted, languages))
+            return [phrase for own in phrases for phrase in own]
+
+        self.lexicon, read = fit_lexicon(
+            texts,
+            self.settings,
+            self.team,
+            columns,
+            ranks,
+            phrases_in,
+            bool(ranks and listed.any()),
+        )
+        if encoder:
+            if not isinstance(texts, list):
+                raise UserError("an encoder reads texts, so it cannot take a count matrix")
+            every = joined(texts, [phrase for own in phrases for phrase in own])
+            read = replace(read, vectors=vectors_of(encoder, every, self.settings.progress))
+        if isinstance(texts, list):
+            texts.clear()  # the list is ours, and may be all that still holds the strings
+        release_freed_memory(len(read.terms))
+        n_labelled = supervision.truth.shape[0] if supervision else size
+        self._texts, self.documents, self.pool = (
+            read[:size],
+            read[:n_labelled],
+            read[n_labelled:size],
+        )
+        label = np.repeat(np.arange(len(phrases), dtype=np.int32), list(map(len, phrases)))
+        # A count matrix may have no column for any word of a name.
+        readable = read[size:].below(len(self.lexicon.terms)).lengths > 0
+        self.names = Names(read[size:][readable], label[readable], listed)
 
     def chain(
         self,
@@ -129,32 +171,46 @@ class Run:
         chain: Record,
         scorer: str,
         state: State,
+        guessed: sparse.csr_array | None = None,
         **more: Any,
     ) -> FittedModel:
-        """`more` goes into the model's `TrainingRecord`."""
+        """`guessed` labels the pool's texts. `more` goes into the model's `TrainingRecord`."""
+        support = self.support
+        if len(self.pool):
+            support, more["n_unlabelled"] = self._pooled_support(guessed), len(self.pool)
+            more["unlabelled_fingerprints"] = Fingerprints.of(
+                self.pool, self.lexicon.document_counts
+            )
         own = Fingerprints.of(self.documents, self.lexicon.document_counts)
         fingerprints = Fingerprints(
             *(np.unique(np.concatenate(self.team.gather(part))) for part in own)
         )
         size = sum(self.team.gather(len(self.documents)))
         record = TrainingRecord(
-            size, fingerprints, self.support, chain.curve, chain.sweep, chain.log_likelihood, **more
+            size, fingerprints, support, chain.curve, chain.sweep, chain.log_likelihood, **more
         )
         if self._checkpoints:
             remove_checkpoints(self._checkpoints.folder, self._checkpoints.prefix)
         kind = kind_of(self.settings).estimator
         return FittedModel(
-            kind, self._plain_settings, self.lexicon, labels, topics, scorer, state, record
-        )
+            kind, self._plain_settings, self.lexicon, labels, topics, scorer, state, record,
+            encoder_identity=self._encoder.identity if self._encoder else None,
+            given_encoder=self._encoder,
+        )  # fmt: skip
 
     def public(self, labels: LabelSpace) -> Callable[[sparse.csr_array], np.ndarray]:
         return partial(
             self.support.public, label_of_topic=labels.label_of_topic, least=PUBLIC_TERM_DOCUMENTS
         )
 
-    def _pooled_support(self, truth: sparse.csr_array) -> Support:
+    def _pooled_support(self, guessed: sparse.csr_array | None = None) -> Support:
         """The most that any one worker has: another's texts may be copies of its own."""
-        by_term, by_label = Support.of(self.documents, self.lexicon.terms, truth)
+        truth = sparse.csr_array((len(self._texts), 0))
+        if self._supervision:
+            truth = self._supervision.truth
+            unknown = sparse.csr_array((len(self.pool), truth.shape[1]), dtype=np.int32)
+            truth = sparse.vstack([truth, unknown if guessed is None else guessed], "csr", np.int32)
+        by_term, by_label = Support.of(self._texts, self.lexicon.terms, truth)
         stored = (
             self.team.gather(part) for part in (by_label.data, by_label.indices, by_label.indptr)
         )

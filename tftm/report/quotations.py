@@ -158,7 +158,7 @@ def _judged(
 
 
 def _unjudged(model: FittedModel, texts: Any) -> _Candidates:
-    ranked, n_labels = model.rank(model.lexicon.encode(texts)), len(model.labels)
+    ranked, n_labels = model.rank(model.read(texts)), len(model.labels)
     scores = ranked.chosen(n_labels).multiply(ranked.likely(n_labels))
     yield "typical", scores, np.arange(len(texts)), None
 

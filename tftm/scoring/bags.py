@@ -11,12 +11,14 @@ class Tokens(NamedTuple):
     n_documents: tf.Tensor
     key: tf.Tensor = None  # [tokens] int64 hash of the word, known or not; 0 unless from a string
     guessed: tf.Tensor = None  # [tokens] whether a new word stands for its term
+    vector: tf.Tensor = None  # [documents, width] from an encoder
+    word_vector: tf.Tensor = None  # [tokens, width] of each word alone, while explaining
 
     @classmethod
-    def of_offsets(cls, terms: tf.Tensor, offsets: tf.Tensor, *by_token: tf.Tensor) -> "Tokens":
+    def of_offsets(cls, terms: tf.Tensor, offsets: tf.Tensor, *others: tf.Tensor) -> "Tokens":
         offsets = tf.cast(offsets, tf.int32)
         document = tf.searchsorted(offsets[1:], tf.range(tf.size(terms)), side="right")
-        return cls(tf.convert_to_tensor(terms, tf.int32), document, tf.size(offsets) - 1, *by_token)
+        return cls(tf.convert_to_tensor(terms, tf.int32), document, tf.size(offsets) - 1, *others)
 
     def count(self, marked: tf.Tensor) -> tf.Tensor:
         """How many marked tokens each document holds."""

@@ -19,6 +19,11 @@ def heaviest_words(
     """For each column of one text's [tokens, labels] weights. A count matrix has no `text`."""
     # A guess stands apart from the known forms of its term.
     kinds = 2 * tokens.terms + (0 if tokens.guessed is None else tokens.guessed)
+    if tokens.vectors is not None and text is not None:
+        # An encoder reads words that training never saw. Each is a kind of its own.
+        new = np.flatnonzero(tokens.terms < 0)
+        words = [spelled(text, *span).lower() for span in spans[new].tolist()]
+        kinds[new] = 2 * (len(term_names) + np.unique(words, return_inverse=True)[1])
     distinct, kind_of_token = np.unique(kinds, return_inverse=True)
 
     def describe(kind: int, weight: float) -> WordEvidence:

@@ -11,9 +11,11 @@ from tftm.core.documents import Documents
 from tftm.runtime.threads import map_in_threads, on_cpu
 from tftm.scoring.bags import Tokens
 
-_DOCUMENTS = tuple(
-    tf.TensorSpec([None], dtype) for dtype in (tf.int32, tf.int64, tf.int64, tf.bool)
+_DOCUMENTS = (
+    *(tf.TensorSpec([None], dtype) for dtype in (tf.int32, tf.int64, tf.int64, tf.bool)),
+    *[tf.TensorSpec([None, None], tf.float32)] * 2,
 )
+_NO_VECTORS = np.zeros((0, 0), np.float32)
 _FLOATS_A_BATCH = 4_000_000
 
 
@@ -57,4 +59,5 @@ def graph_of(function: Callable, *extra: tf.TensorSpec) -> Callable:
 def _arrays(batch: Documents) -> tuple[np.ndarray, ...]:
     keys = np.zeros(len(batch.terms), np.int64) if batch.keys is None else batch.keys
     guessed = np.zeros(len(batch.terms), bool) if batch.guessed is None else batch.guessed
-    return batch.terms, batch.offsets, keys, guessed
+    vectors = (_NO_VECTORS if own is None else own for own in (batch.vectors, batch.word_vectors))
+    return batch.terms, batch.offsets, keys, guessed, *vectors

@@ -1,7 +1,7 @@
 """What a fit returns. Prediction, evaluation, the report and the model file use this alone."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
 from numbers import Integral, Real
 from typing import Any, Self
@@ -11,6 +11,7 @@ import tensorflow as tf
 from scipy import sparse
 
 from tftm.core.answers import LIKELY_DEPTH, Choice, Explanation, Rankings, Suggestion, WordEvidence
+from tftm.core.batches import cut_by_cost
 from tftm.core.copies import Fingerprints
 from tftm.core.documents import Documents
 from tftm.core.label_space import Label, LabelSpace
@@ -21,14 +22,16 @@ from tftm.errors import UserError
 from tftm.runtime.threads import on_cpu
 from tftm.scoring.context import ContextScorer
 from tftm.scoring.cosine import CosineScorer
-from tftm.scoring.explanations import heaviest_words
+from tftm.scoring.explanations import heaviest_words, spelled
 from tftm.scoring.graphs import graph_of, in_batches
 from tftm.scoring.posterior import PosteriorScorer, ProportionScorer
 from tftm.scoring.ranker.ranker import Ranker
 from tftm.scoring.scorer import Learned, Scorer, State
 from tftm.scoring.topics import Topics
+from tftm.text.encoder import Encoder
 from tftm.text.inputs import Texts
 from tftm.text.lexicon import Lexicon
+from tftm.text.vectors import Remembering, vectors_of
 
 SCORERS: dict[str, type[Scorer]] = {
     "ranker": Ranker,
@@ -37,6 +40,7 @@ SCORERS: dict[str, type[Scorer]] = {
     "proportions": ProportionScorer,
     "context": ContextScorer,
 }
+_WORD_VECTORS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True)
@@ -52,13 +56,16 @@ class TrainingRecord:
     residuals: Residuals | None = None  # of the same answers
     digest: int | None = None  # of the texts and labels that those are of
     search_curve: list[list[float]] = field(default_factory=list)  # CFS-LDA's (topics, criterion)
+    named: np.ndarray | None = None  # [labels] which were learned from a name or keywords, too
+    n_unlabelled: int = 0  # texts that a supervised model learned from, beyond its `n_texts`
+    unlabelled_fingerprints: Fingerprints | None = None
 
     @classmethod
     def of_state(cls, state: State) -> Self:
         kinds: State = {"fingerprints": Fingerprints, "support": Support, "residuals": Residuals}
-        return cls(
-            **state | {name: state[name] and kind(*state[name]) for name, kind in kinds.items()}
-        )
+        kinds["unlabelled_fingerprints"] = Fingerprints
+        parts = {name: kind(*state[name]) for name, kind in kinds.items() if state.get(name)}
+        return cls(**state | parts)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -74,10 +81,13 @@ class FittedModel:
     scorer_state: State
     record: TrainingRecord
     reading: dict[str, Any] = field(default_factory=dict)  # how its training file was read
+    encoder_identity: dict[str, Any] | None = None
+    given_encoder: Any = None  # what to open in place of the one that it names; never saved
 
     @on_cpu()
     def to_state(self) -> State:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__} | {
+        saved = (name for name in self.__dataclass_fields__ if name != "given_encoder")
+        return {name: getattr(self, name) for name in saved} | {
             "lexicon": self.lexicon.to_state(),
             "labels": asdict(self.labels),
             "topics": self.topics.to_state(),
@@ -96,7 +106,17 @@ class FittedModel:
         return cls(**state | parts)
 
     def __reduce__(self) -> tuple[Callable, tuple[State]]:
-        return self.of_state, (self.to_state(),)
+        return self.of_state, (self.to_state() | {"given_encoder": self.given_encoder},)
+
+    @cached_property
+    def encoder(self) -> Encoder | None:
+        identity = self.encoder_identity
+        return Encoder.reopen(identity, self.given_encoder) if identity else None
+
+    @property
+    def measured(self) -> bool:
+        """False if it had no labelled text, so that its scores are no probabilities."""
+        return self.record.n_texts > 0
 
     @cached_property
     @on_cpu()
@@ -107,8 +127,13 @@ class FittedModel:
     def usable(self) -> np.ndarray:
         """Which labels may be suggested."""
         if self.labels.supervised:
-            return self.record.examples > 0
+            named = self.record.named
+            return (self.record.examples > 0) | (False if named is None else named)
         return np.ones(len(self.labels), bool)
+
+    def read(self, texts: Texts) -> Documents:
+        """As the scorer needs them."""
+        return self._with_vectors(self.lexicon.encode(texts), texts)
 
     def scores(self, documents: Documents, probabilities: bool = False) -> np.ndarray:
         """[texts, labels]"""
@@ -154,6 +179,7 @@ class FittedModel:
     ) -> list[Suggestion]:
         """With `n_words`, explain each chosen label by at most that many words."""
         documents, spans = self.lexicon.locate(texts, spans=n_words is not None)
+        documents = self._with_vectors(documents, texts)
         self.lexicon.notice_unknown_words(documents)
         ranked = self.rank(documents, depth, **choice)
         n_chosen = ranked.n_chosen.tolist()
@@ -186,12 +212,19 @@ class FittedModel:
     ) -> list[list[list[WordEvidence]]]:
         """The words behind any labels of each text, whether or not the model would choose them."""
         documents, spans = located or self.lexicon.locate(texts)
+        documents = documents if located else self._with_vectors(documents, texts)
         widths = np.array([len(own) for own in labels], int)
         found: list[list[list[WordEvidence]]] = [[] for _ in labels]
-        # Texts with equally many labels go together, so that one with 200 widens no other.
-        for width in np.unique(widths[widths > 0]).tolist():
-            rows = np.flatnonzero(widths == width)
+        encoder = self.encoder and Remembering(self.encoder)
+        for width, rows in _alike(widths, documents.lengths if encoder else 0 * widths):
             alike = documents[rows]
+            if encoder:
+                words = [
+                    spelled(texts[row], *span).lower()
+                    for row in rows.tolist()
+                    for span in spans[slice(*documents.offsets[row : row + 2])].tolist()
+                ]
+                alike = replace(alike, word_vectors=encoder.encode(words))
             wanted = np.array([labels[row] for row in rows.tolist()], np.int32)
             floats = (8 * len(self.labels), self.scorer.floats_a_token + 16 * width)
             weights = in_batches(self._evidence, alike, *floats, wanted)
@@ -217,6 +250,9 @@ class FittedModel:
         public = partial(self.record.support.public, label_of_topic=owners, least=min_documents)
         return topics.top_terms(top_k, public, term_weighting, wanted)
 
+    def _with_vectors(self, documents: Documents, texts: Texts) -> Documents:
+        return replace(documents, vectors=vectors_of(self.encoder, texts))
+
     def _batched(self, function: Callable, documents: Documents) -> Any:
         return in_batches(function, documents, 8 * len(self.labels), self.scorer.floats_a_token)
 
@@ -236,3 +272,11 @@ class FittedModel:
     @cached_property
     def _evidence(self) -> Callable:
         return graph_of(self.scorer.evidence, tf.TensorSpec([None, None], tf.int32))
+
+
+def _alike(widths: np.ndarray, word_vectors: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Rows with equally many labels go together, so that one with 200 widens no other."""
+    for width in np.unique(widths[widths > 0]).tolist():
+        rows = np.flatnonzero(widths == width)
+        for some in cut_by_cost(word_vectors[rows], _WORD_VECTORS_AT_ONCE):
+            yield width, rows[some]

@@ -6,7 +6,7 @@ from scipy.optimize import minimize
 
 from tftm.core.answers import Choice
 from tftm.scoring.graphs import eagerly, in_batches
-from tftm.scoring.scorer import Learned, Scorer, State, Training
+from tftm.scoring.scorer import Learned, Lessons, Scorer, Training
 from tftm.scoring.weighting import in_float64
 
 _TEXTS, _DEPTH = 300, 30  # that the logistic curve is fitted on
@@ -20,7 +20,7 @@ class RelativeScorer(Scorer):
         self.choice = Choice(*learned.state.get("choice", (0.5, 1, 1)))
 
     @classmethod
-    def fit(cls, training: Training) -> tuple[State, None]:
+    def fit(cls, training: Training) -> Lessons:
         """Two numbers fitted on a few training texts: cheap, and rougher than the ranker's."""
         documents, truth, team = training.documents, training.truth, training.team
         scorer = cls(Learned({}, training.topics, training.labels))
@@ -38,7 +38,8 @@ class RelativeScorer(Scorer):
 
         curve = minimize(loss, _USUAL_CURVE, bounds=[(0.1, None), (None, None)]).x.tolist()
         most = max(team.gather(int(np.diff(truth.indptr).max())))
-        return {"logistic": team.gather(curve)[0], "choice": Choice(0.5, 1, most)}, None
+        state = {"logistic": team.gather(curve)[0], "choice": Choice(0.5, 1, most)}
+        return Lessons(state, training.topics)
 
     def probabilities(self, scores: tf.Tensor) -> tf.Tensor:
         slope, intercept = self._curve

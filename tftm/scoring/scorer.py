@@ -2,14 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 import tensorflow as tf
 from scipy import sparse
 
 from tftm.core.answers import Choice, Rankings
-from tftm.core.documents import Documents
+from tftm.core.documents import UNKNOWN, Documents
 from tftm.core.label_space import LabelSpace
 from tftm.runtime.team import Team
 from tftm.scoring.bags import Tokens
@@ -27,6 +27,33 @@ class Learned(NamedTuple):
     labels: LabelSpace
 
 
+class Names(NamedTuple):
+    """Labels' names, keywords and descriptions. Each label's come together, its own name first."""
+
+    documents: Documents
+    label: np.ndarray  # [phrases]
+    # [labels] those of a vocabulary. Of any other, a fit without its examples would know nothing.
+    listed: np.ndarray
+
+    def by_label(self, n_labels: int) -> sparse.csr_array:
+        """0/1 [labels, phrases]"""
+        size = len(self.label)
+        entries = (np.ones(size, np.float32), (self.label, np.arange(size)))
+        return sparse.csr_array(entries, shape=(n_labels, size))
+
+
+class Pool(Protocol):
+    """Unlabelled texts to learn from."""
+
+    documents: Documents
+
+    def seeded(self, labelled: Topics) -> Topics:
+        """The labelled texts' topics, with the labels' own words added."""
+
+    def sample(self, seeded: Topics, chances: sparse.csr_array, name: str) -> Topics:
+        """With the unlabelled texts' words added, given their [texts, labels] chances."""
+
+
 class Training(NamedTuple):
     """What a supervised scorer learns from."""
 
@@ -38,17 +65,28 @@ class Training(NamedTuple):
     topics: Topics
     refit_topics: Callable[[np.ndarray, str], Topics]  # on some rows alone, under a name
     remember: Callable[[str, Callable[[], Any]], Any]  # a step's result, perhaps from a checkpoint
-    unlabelled: Documents | None  # other texts for the folds' models to answer
+    names: Names
+    pool: Pool
+    questions: Documents | None  # other texts for the folds' models to answer
     omit_signals: list[str]
     seed: int
     team: Team
 
 
 class OutOfFold(NamedTuple):
-    """Each training text's ranking by a model that never saw it, and then any unlabelled ones'."""
+    """Each training text's ranking by a model that never saw it, and then any questions'."""
 
     rankings: Rankings
     n_folds: int
+
+
+class Lessons(NamedTuple):
+    """What fitting a scorer gives."""
+
+    state: State
+    topics: Topics  # which may have learned from the pool
+    out_of_fold: OutOfFold | None = None
+    guessed: sparse.csr_array | None = None  # 0/1 [the pool's texts, labels]
 
 
 class Scorer(ABC):
@@ -56,14 +94,15 @@ class Scorer(ABC):
 
     choice: Choice
     reads_minor_terms = False  # whether stop words, numbers and signs alone can give a label
+    reads_any_word = False  # whether words that it never saw can
     floats_a_token = 16  # scratch memory, from which batches are sized
 
     @abstractmethod
     def __init__(self, learned: Learned) -> None: ...
 
     @classmethod
-    def fit(cls, training: Training) -> tuple[State, OutOfFold | None]:
-        return {}, None
+    def fit(cls, training: Training) -> Lessons:
+        return Lessons({}, training.topics)
 
     @abstractmethod
     def scores(self, tokens: Tokens) -> tf.Tensor:
@@ -87,6 +126,8 @@ class Scorer(ABC):
         """The `depth` best `allowed` labels. `rule` holds the `Choice` of how many are given."""
         topical = tokens.count((tokens.term >= 0) & (tokens.term < n_topical)) > 0
         has_words = tokens.count(tokens.term >= 0) > 0 if self.reads_minor_terms else topical
+        if self.reads_any_word:
+            topical = has_words = tokens.count(tokens.term >= UNKNOWN) > 0
         every_score, familiar = self.judge(tokens)
         scores, labels = tf.math.top_k(tf.where(allowed, every_score, -np.inf), depth)
         present = tf.gather(allowed, labels) & has_words[:, None]

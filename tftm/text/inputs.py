@@ -47,6 +47,11 @@ def select(texts: Texts, rows: np.ndarray) -> Texts:
     return [texts[row] for row in rows.tolist()] if isinstance(texts, list) else texts[rows]  # type: ignore[return-value]
 
 
+def joined(first: Texts, second: Texts) -> Texts:
+    """Both must be of one form."""
+    return first + second if isinstance(first, list) else sparse.vstack([first, second], "csr")  # type: ignore[operator]
+
+
 def _as_counts(table: Any) -> sparse.csr_array:
     counts = sparse.csr_array(table)
     values = counts.data.astype(np.float64)

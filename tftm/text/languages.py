@@ -1,7 +1,7 @@
 """Stop words, stems and lemmas, and telling a corpus's language from its function words."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from importlib import resources
 
 import Stemmer
@@ -20,6 +20,7 @@ _COMPOUNDING = {
     "norwegian",
     "swedish",
 }
+_WITHOUT_LEMMAS = {"basque", "nepali", "tamil", "yiddish"}  # in simplemma
 # The least share of all tokens, and number of different words. Running text is 20-50% function
 # words of its own language.
 _MAIN_LANGUAGE, _FURTHER_LANGUAGE = (0.10, 3), (0.04, 5)
@@ -85,6 +86,11 @@ def has_stemmer(languages: Sequence[str]) -> bool:
     return len(languages) == 1 and languages[0] in Stemmer.algorithms()
 
 
+def gains_by_lemmas(languages: Sequence[str]) -> bool:
+    """Whether a dictionary joins many forms that the stemmer misses. In English it does not."""
+    return has_stemmer(languages) and languages[0] not in {"english", *_WITHOUT_LEMMAS}
+
+
 def base_forms(words: list[str], kind: str, languages: Sequence[str]) -> list[str]:
     """Each word's stem or lemma. Words with equal base forms become one term."""
     if kind == "wordnet":
@@ -92,13 +98,16 @@ def base_forms(words: list[str], kind: str, languages: Sequence[str]) -> list[st
         from nltk.stem import WordNetLemmatizer
 
         return list(map(WordNetLemmatizer().lemmatize, words))
+    if kind == "lemma-stem":
+        return base_forms(base_forms(words, "lemma", languages), "stem", languages)
     if kind == "lemma":
         import simplemma
 
         # simplemma has one dictionary for Bosnian, Croatian and Serbian.
         codes = tuple("hbs" if each == "serbian" else LANGUAGE_CODES[each] for each in languages)
         try:
-            return [simplemma.lemmatize(word, codes).lower() if word else word for word in words]
+            lemma = partial(simplemma.lemmatize, lang=codes, low_memory=True)  # a fifth as much
+            return [lemma(word).lower() if word else word for word in words]
         except ValueError as error:
             raise UserError("word_forms='lemma' needs a language that simplemma has") from error
     if kind == "stem" and has_stemmer(languages):

@@ -68,7 +68,7 @@ class Lexicon:
         if documents.keys is not None and known.keys is not None:
             return self.reader.as_new(documents, known)
         terms = np.arange(len(self.terms))
-        own = Documents(documents.terms, documents.offsets)
+        own = Documents(documents.terms, documents.offsets, vectors=documents.vectors)
         return own.renumbered(np.where(np.isin(terms, known.terms), terms, UNKNOWN))
 
     def notice_unknown_words(self, documents: Documents) -> None:
@@ -93,6 +93,12 @@ class Lexicon:
     @property
     def topical_terms(self) -> np.ndarray:
         return np.array(self.terms[: self.n_topical], object)
+
+    @property
+    def inflected_terms(self) -> list[str]:
+        """Each term's word if it may have other forms, and otherwise an empty string."""
+        inflected = set(self.word_terms[self.inflections.base_lengths > 0].tolist())
+        return [word if term in inflected else "" for term, word in enumerate(self.terms)]
 
     def term_of(self, word: str) -> int:
         """The topical term for a word that the user typed, or UNKNOWN."""

@@ -1,7 +1,7 @@
 """From a corpus's words to its lexicon: language, stop words, base forms and pruning."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +16,7 @@ from tftm.text.characters import readable
 from tftm.text.inflections import Inflections
 from tftm.text.inputs import Texts
 from tftm.text.lexicon import Lexicon
-from tftm.text.words import WordList, find_nouns, list_words
+from tftm.text.words import WordList, find_nouns, list_words, with_phrases
 
 
 def fit_lexicon(
@@ -25,8 +25,14 @@ def fit_lexicon(
     team: Team = ALONE,
     columns: Sequence[str] | None = None,
     keep_keys: bool = False,
+    phrases_in: Callable[[list[str]], list[str]] = lambda languages: [],
+    has_vocabulary: bool = False,
 ) -> tuple[Lexicon, Documents]:
-    """`columns` names a count matrix's columns. Tokens' keys triple the documents' memory."""
+    """`columns` names a count matrix's columns. Tokens' keys triple the documents' memory.
+
+    `phrases_in` gives the labels' names for the texts' languages. They follow the texts among the
+    documents, but count as none: a word that they alone hold is a minor term.
+    """
     listed = _shared(list_words(texts, columns), team)
     form, words, documents, keys = listed
     raw = form == "strings"
@@ -37,10 +43,19 @@ def fit_lexicon(
     word_spread = team.sum(np.bincount(by_word.indices, minlength=len(words)))
 
     languages = _languages(settings, raw, dict(zip(words, word_uses.tolist(), strict=True)))
+    n_used = len(words)
+    listed = with_phrases(listed, phrases_in(languages))
+    _, words, documents, keys = listed
+    word_uses, word_spread = (
+        np.pad(own, (0, len(words) - n_used)) for own in (word_uses, word_spread)
+    )
     minor = _minor_words(listed, settings, languages)
     kind = settings.word_forms
     if kind == "auto":
         kind = "stem" if raw else "none"
+        # A vocabulary gives a word in one form, which has to meet all of the texts' forms.
+        if raw and has_vocabulary and linguistics.gains_by_lemmas(languages):
+            kind = "lemma-stem"
     solid = [word.replace("-", "") for word in words] if raw else words  # x-rays is a form of xray
     bases = linguistics.base_forms(solid, kind, languages)
 
@@ -62,10 +77,12 @@ def fit_lexicon(
         spread = team.sum(np.bincount(grouped.indices, minlength=len(names)))
 
     kept = np.array([bool(words[name]) or not raw for name in names], bool)
+    in_phrases_only = names >= n_used
     if settings.min_documents > 1:
-        kept &= spread >= settings.min_documents
+        kept &= (spread >= settings.min_documents) | in_phrases_only
     n_distinct = team.sum(np.array(len(distinct)))
     topical = kept & ~np.array(minor, bool)[names] & (spread <= settings.max_share * n_distinct)
+    wordy, topical = topical, topical & ~in_phrases_only
     if settings.max_terms is not None:
         ranked = np.flatnonzero(topical)[np.argsort(-spread[topical], kind="stable")]
         kept[ranked[settings.max_terms :]] = False
@@ -81,7 +98,7 @@ def fit_lexicon(
     # Good-Turing: a new text's words are unknown as often as a training text's are its alone.
     alone = (spread[group_of] <= 1) | (word_terms == UNKNOWN)
     spelled = [words[word] for word in stored]
-    guessable = (word_terms[stored] < topical.sum()) & raw & settings.match_prefixes
+    guessable = (wordy & kept)[group_of[stored]] & raw & settings.match_prefixes
     lexicon = Lexicon(
         form=form,
         words=spelled,
@@ -114,7 +131,10 @@ def _languages(settings: TextSettings, raw: bool, word_uses: dict[str, int]) -> 
         return []
     if settings.language.lower() != "auto":
         return [linguistics.language_name(settings.language)]
-    asked = settings.word_forms in ("stem", "lemma") or settings.stop_words in ("builtin", "nltk")
+    asked = settings.word_forms in ("stem", "lemma", "lemma-stem") or settings.stop_words in (
+        "builtin",
+        "nltk",
+    )
     return linguistics.detect_languages(word_uses) if raw or asked else []
 
 

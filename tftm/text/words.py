@@ -2,13 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain, count
 from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
-from tftm.core.documents import Documents
+from tftm.core.documents import UNKNOWN, Documents
 from tftm.errors import UserError
 from tftm.runtime import nltk_data
 from tftm.runtime.threads import map_in_threads
@@ -45,6 +46,25 @@ def list_words(texts: Texts, columns: Sequence[str] | None = None) -> WordList:
         raise UserError("tokens must be strings; pass counts as a sparse matrix or an array")
     documents = Documents.of_lengths(tokens, list(map(len, texts)))
     return WordList("tokens", list(map(str, numbers)), documents)
+
+
+def with_phrases(listed: WordList, phrases: list[str]) -> WordList:
+    """With more documents at the end. Their new words come last; a count matrix takes none."""
+    if not phrases:
+        return listed
+    raw = listed.form == "strings"
+    more = list_words(phrases if raw else [phrase.lower().split() for phrase in phrases])
+    if raw:
+        known, given = (np.asarray(each.keys).tolist() for each in (listed, more))
+    else:
+        known, given = listed.words, more.words
+    numbers = {word: number for number, word in enumerate(known)}
+    new = [at for at, word in enumerate(given) if word not in numbers and listed.form != "counts"]
+    numbers |= {given[at]: number for number, at in enumerate(new, len(known))}
+    added = more.documents.renumbered(np.array([numbers.get(word, UNKNOWN) for word in given]))
+    documents = replace(Documents.join([listed.documents, added]), ordered=listed.documents.ordered)
+    keys = np.fromiter(numbers, np.int64) if raw else None
+    return WordList(listed.form, listed.words + [more.words[at] for at in new], documents, keys)
 
 
 def find_nouns(listed: WordList) -> np.ndarray:

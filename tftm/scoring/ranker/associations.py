@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from tftm.core.matrices import largest_in_rows, rows_of, with_values
-from tftm.scoring.ranker.features import Features
+from tftm.scoring.ranker.material import Material
 
 # Keyword signals are sums of fourth powers, so that a text's best keyword outweighs its length.
 KEYWORD_POWER = 4
@@ -13,20 +13,22 @@ _KEYWORDS_A_LABEL, _DISCOUNT = 60, 0.3
 
 
 class Examples:
-    """All training texts, or those outside one fold."""
+    """All labelled texts, or those outside one fold, and after them the labels' names."""
 
-    def __init__(
-        self, features: Features, truth: sparse.csr_array, rows: np.ndarray, seed: list[int]
-    ) -> None:
-        self.features, self.generator = features, np.random.default_rng(seed)
-        self.values, self.truth = values, truth = features.values[rows], truth[rows]
-        self.label_texts = np.bincount(truth.indices, minlength=truth.shape[1])
+    def __init__(self, material: Material, text_rows: np.ndarray, seed: list[int]) -> None:
+        self.material, self.generator = material, np.random.default_rng(seed)
+        self.features = features = material.features
+        self.text_rows, self.text_truth = text_rows, material.truth[text_rows]
+        self.label_texts = np.bincount(self.text_truth.indices, minlength=material.truth.shape[1])
+        self.rows = rows = np.append(text_rows, material.name_rows(self.label_texts))
+        self.values, self.truth = values, truth = features.values[rows], material.truth[rows]
+        self.label_rows = np.bincount(truth.indices, minlength=truth.shape[1])
         self.feature_texts = np.bincount(values.indices, minlength=values.shape[1])
         self.usable = self.feature_texts >= features.least_texts
 
         # These tables are [labels, features].
         together = truth.T.tocsr() @ with_values(values, self.usable[values.indices])
-        of_label = self.label_texts[rows_of(together)]
+        of_label = self.label_rows[rows_of(together)]
         of_feature = self.feature_texts[together.indices]
         excess = np.maximum(together.data - of_label * of_feature / len(rows) - _DISCOUNT, 0)
         # The cosine of a feature's and a label's sets of texts, less chance.

@@ -12,22 +12,32 @@ import tensorflow as tf
 from tftm.scoring.ranker.signals.base import Batch
 
 FAMILIAR = 0.5  # below this, a text gets no label just for being its best
-N_MEASURES = 3
 _UNUSUAL_SHARE = 0.05
 _LEAST = 0.01  # leaves the labels their order
+_STANDING_WEIGHT = 2.0
 
 
-def measures(batch: Batch) -> tf.Tensor:
-    """[texts, N_MEASURES]: the share of known words, and how far the best label's margin has
-    risen from a blank text's -1, both for the text's length and in all."""
-    rise = tf.nn.relu(tf.reduce_max(batch.margins, 1) + 1)
-    return tf.stack([batch.tokens.known_share(), rise, rise * batch.norm[:, 0]], 1)
+def clues(batch: Batch) -> tf.Tensor:
+    """[texts, 4]: the share of known words; how far the best label's margin has risen from a blank
+    text's -1, both for the text's length and in all; and the best standing."""
+    rise = tf.nn.relu(tf.reduce_max(batch.votes["margin"].total(), 1) + 1)
+    standing = tf.reduce_max(batch.standing, 1)
+    return tf.stack([batch.tokens.known_share(), rise, rise * batch.norm[:, 0], standing], 1)
+
+
+def measures(found: Any, probabilities: Any, has_encoder: bool) -> tf.Tensor:
+    """[texts, measures] of how much a text offers, from its clues and its shortlist's chances."""
+    if not has_encoder:
+        return tf.convert_to_tensor(found[:, :3])
+    # An encoder needs no known word, and is far surer of the texts that fit than of the others.
+    best = tf.reduce_max(probabilities, 1, keepdims=True)
+    return best / (1.0001 - best) * tf.exp(_STANDING_WEIGHT * found[:, 3:])
 
 
 def fit_usual(out_of_fold: np.ndarray) -> np.ndarray:
     """The least that is usual for each measure."""
     if not len(out_of_fold):
-        return np.zeros(N_MEASURES, np.float32)
+        return np.zeros(out_of_fold.shape[1], np.float32)
     return np.quantile(out_of_fold, _UNUSUAL_SHARE, 0, method="lower")
 
 

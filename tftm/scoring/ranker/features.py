@@ -76,7 +76,7 @@ class Features(NamedTuple):
 
     @classmethod
     def read(cls, documents: Documents, units: Units, words: Sequence[str]) -> "Features":
-        """`words` spell the first terms, for as many as should have prefixes."""
+        """`words` spell the terms, and are empty for those that should have no prefixes."""
 
         def entries(tokens: Tokens) -> tuple[tf.Tensor, ...]:
             bags, damped = units.read(tokens)

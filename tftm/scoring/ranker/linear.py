@@ -39,14 +39,14 @@ def clusters(
     Few labels train on every text. Many are taken by frequency, each cluster on its positives,
     the texts richest in its [labels, features] `keywords`, and a random few.
     """
-    n_texts, n_labels = truth.shape
-    if n_labels <= _ALL_AT_ONCE:
-        yield np.arange(n_labels), np.arange(n_texts)
+    n_texts, counts = truth.shape[0], np.bincount(truth.indices)
+    used = np.flatnonzero(counts)
+    if 0 < len(used) <= _ALL_AT_ONCE:
+        yield used, np.arange(n_texts)
         return
     by_feature, by_label = values.T.tocsr(), truth.T.tocsr()
-    counts = np.diff(by_label.indptr)
-    order = np.argsort(-counts, kind="stable")
-    for start in range(0, n_labels, _CLUSTER):
+    order = used[np.argsort(-counts[used], kind="stable")]
+    for start in range(0, len(order), _CLUSTER):
         labels = order[start : start + _CLUSTER]
         wanted = _HARD_NEGATIVES + _HARD_A_POSITIVE * counts[labels]
         hard = largest_in_rows(keywords[labels] @ by_feature, wanted).indices

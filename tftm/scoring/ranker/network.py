@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 from scipy.special import expit
 
-from tftm.scoring.ranker.signals.margin import prior_log_odds
+from tftm.scoring.ranker.blend import prior_log_odds
 
 _HIDDEN, _STEPS, _BATCH, _RATE = 24, 600, 512, 0.02
 _PENALTY = 10.0  # the precision of a Gaussian prior on the weights
@@ -15,7 +15,7 @@ _LEAST_SPREAD = 0.05
 
 
 class Network(NamedTuple):
-    """A correction, by one hidden layer, to what the linear model alone suggests. With few
+    """A correction, by one hidden layer, to what the blend alone suggests. With few
     examples the correction stays small."""
 
     low: np.ndarray  # [inputs] it never extrapolates beyond what it saw in training

@@ -4,12 +4,13 @@ import tensorflow as tf
 
 from tftm.core.answers import Choice
 from tftm.scoring.bags import Tokens
-from tftm.scoring.ranker.familiarity import FAMILIAR, familiarity, measures
+from tftm.scoring.ranker.blend import Blend
+from tftm.scoring.ranker.familiarity import FAMILIAR, clues, familiarity, measures
 from tftm.scoring.ranker.features import Units
 from tftm.scoring.ranker.inputs import Signals
 from tftm.scoring.ranker.network import Network
 from tftm.scoring.ranker.out_of_fold import fit_ranker
-from tftm.scoring.scorer import Learned, OutOfFold, Scorer, State, Training
+from tftm.scoring.scorer import Learned, Lessons, Scorer, Training
 
 _PATH_STEPS = 8
 
@@ -22,42 +23,47 @@ class Ranker(Scorer):
     def __init__(self, learned: Learned) -> None:
         state = learned.state
         signals = learned._replace(state=state["signals"])
-        self._signals = Signals(signals, Units(**state["units"]), state["depth"])
+        self._signals = Signals(signals, Units(**state["units"]), state["trained"])
+        self._blend, self._depth = Blend(*state["blend"]), state["depth"]
+        self.reads_any_word = "encoder" in state["signals"]
         self._network, self.choice = Network(**state["network"]), Choice(*state["choice"])
         self._unlisted = state["unlisted"]  # the chance that a label outside the shortlist is right
         self._trained = tf.constant(state["trained"])
         self._usual = state["usual"]
 
     @classmethod
-    def fit(cls, training: Training) -> tuple[State, OutOfFold]:
+    def fit(cls, training: Training) -> Lessons:
         return fit_ranker(training)
 
     def scores(self, tokens: Tokens) -> tf.Tensor:
         return self.judge(tokens)[0]
 
     def judge(self, tokens: Tokens) -> tuple[tf.Tensor, tf.Tensor]:
-        batch = self._signals.read(tokens)
-        listed = self._network.probabilities(self._signals.inputs(batch, batch.shortlist))
-        # Other labels follow the shortlist in order of margin.
-        last = tf.gather(batch.margins, batch.shortlist[:, -1:], batch_dims=1)
+        signals, blend = self._signals, self._blend
+        batch = signals.read(tokens, blend, self._depth)
+        listed = self._network.probabilities(signals.inputs(batch, blend, batch.shortlist))
+        # Other labels follow the shortlist in order of standing.
+        last = tf.gather(batch.standing, batch.shortlist[:, -1:], batch_dims=1)
         ceiling = tf.minimum(tf.reduce_min(listed, 1, keepdims=True), self._unlisted)
-        others = ceiling / (1.01 + 8 * tf.abs(last - batch.margins))
+        others = ceiling / (1.01 + 8 * tf.abs(last - batch.standing))
         texts = tf.broadcast_to(tf.range(tokens.n_documents)[:, None], tf.shape(listed))
         places = tf.stack([texts, batch.shortlist], 2)
         scores = tf.where(self._trained, tf.tensor_scatter_nd_update(others, places, listed), 0.0)
-        own = familiarity(measures(batch), self._usual)
+        own = familiarity(measures(clues(batch), listed, self.reads_any_word), self._usual)
         return scores * own[:, None], own >= FAMILIAR
 
     def evidence(self, tokens: Tokens, labels: tf.Tensor) -> tf.Tensor:
         """In log odds, by integrated gradients: a label's signals grow from nothing to what they
         are, while its rivals' stand still. Each signal's effect then goes to its tokens."""
-        signals, batch = self._signals, self._signals.read(tokens)
+        signals, batch = self._signals, self._signals.read(tokens, self._blend, self._depth)
         whole = tf.ones_like(labels, tf.float64)
         path = tf.concat([whole * (step + 0.5) / _PATH_STEPS for step in range(_PATH_STEPS)], 1)
         presences = [tf.identity(path) for _ in signals.all]
         with tf.GradientTape() as tape:
             tape.watch(presences)
-            inputs = signals.inputs(batch, tf.tile(labels, [1, _PATH_STEPS]), presences)
+            inputs = signals.inputs(
+                batch, self._blend, tf.tile(labels, [1, _PATH_STEPS]), presences
+            )
             log_odds = self._network.log_odds(inputs)
         by_signal = []
         for signal, slopes in zip(signals.all, tape.gradient(log_odds, presences), strict=True):

@@ -4,8 +4,8 @@ import tensorflow as tf
 
 from tftm.core.matrices import largest_in_rows, rows_of, with_values
 from tftm.scoring.ranker.associations import SMOOTHING, Examples
+from tftm.scoring.ranker.blend import shares
 from tftm.scoring.ranker.signals.base import Batch, Signal, own, root
-from tftm.scoring.ranker.signals.margin import shares
 from tftm.scoring.scorer import Learned, State
 from tftm.scoring.tables import TermTable
 
@@ -19,7 +19,7 @@ class Cooccurrence(Signal):
     @staticmethod
     def fit(examples: Examples) -> State:
         """P(the column's label | the row's label)."""
-        together = examples.truth.T.tocsr() @ examples.truth
+        together = examples.text_truth.T.tocsr() @ examples.text_truth
         label = rows_of(together)
         chances = together.data / (examples.label_texts[label] + SMOOTHING)
         others = with_values(together, chances * (together.indices != label))
@@ -29,6 +29,8 @@ class Cooccurrence(Signal):
         likely = batch.counts._replace(
             document=tf.range(tf.size(batch.shortlist)) // tf.shape(batch.shortlist)[1],
             term=tf.reshape(batch.shortlist, [-1]),
-            value=tf.reshape(tf.cast(shares(batch), tf.float32), [-1]),
+            value=tf.reshape(
+                tf.cast(shares(own(batch.standing, batch.shortlist)), tf.float32), [-1]
+            ),
         )
         return [root(own(self._table.product(likely), labels))]

@@ -1,4 +1,4 @@
-"""A linear SVM's margin. It also makes the shortlist, and the odds that the network corrects."""
+"""A linear SVM's margin. Each of a label's names is one more training text."""
 
 import numpy as np
 import tensorflow as tf
@@ -8,18 +8,17 @@ from tftm.core.matrices import rows_of, used_columns, with_values
 from tftm.scoring.bags import Bags
 from tftm.scoring.ranker import linear
 from tftm.scoring.ranker.associations import Examples
-from tftm.scoring.ranker.signals.base import Batch, WordSum, own
+from tftm.scoring.ranker.signals.base import Batch, Vote, WordSum
 from tftm.scoring.scorer import Learned, State
 from tftm.scoring.tables import TermTable
 
-_SHARPNESS = 5.0  # turns margins into shares of a text
 _FAINT = 0.045  # of a text's length
 _WEIGHTS_IN_ALL, _WEIGHTS_A_LABEL, _WEIGHTS_AN_EXAMPLE = 3_000_000, 100, 8
 _LEAST_SIZE = 0.05
 
 
 class Margin(WordSum):
-    n_inputs = 4
+    n_inputs, voters = 0, ("margin",)
 
     def __init__(self, learned: Learned) -> None:
         self.table = TermTable.of_matrix(learned.state["weights"])  # with `scale` multiplied in
@@ -44,35 +43,19 @@ class Margin(WordSum):
         # Faint features are half of the solver's work, and add nothing. Long texts get a lower bar.
         scaled *= scaled > np.minimum(_FAINT, 0.6 / np.sqrt(np.diff(values.indptr)[text]))
         weights, intercepts = _solve(examples, with_values(values, scaled), of_units)
-        intercepts = np.where(examples.label_texts > 0, intercepts, -3)
+        intercepts = np.where(examples.label_rows > 0, intercepts, -1)
         return {"scale": scale, "weights": weights, "intercepts": intercepts}
 
-    def read(self, damped: Bags) -> tuple[TermTable, tf.Tensor, tf.Tensor]:
-        """A `Batch`'s weights, norm and margins."""
+    def norm(self, damped: Bags) -> tf.Tensor:
+        """[texts, 1]"""
         squares = damped.sums(tf.square(damped.value * tf.gather(self._scale, damped.term)))
-        norm = tf.cast(tf.sqrt(tf.cast(squares, tf.float64) + 1e-12), tf.float32)[:, None]
-        return self.table, norm, self.table.product(damped) / norm + self._intercepts
+        return tf.cast(tf.sqrt(tf.cast(squares, tf.float64) + 1e-12), tf.float32)[:, None]
+
+    def votes(self, batch: Batch) -> list[Vote]:
+        return [Vote(self.sums(batch) / batch.norm, self._intercepts)]
 
     def inputs(self, batch: Batch, labels: tf.Tensor, presence: tf.Tensor) -> list[tf.Tensor]:
-        """The margin, the label's log share, its gap to the best, and a rough number of labels."""
-        intercepts = tf.cast(tf.gather(self._intercepts, labels), tf.float64)
-        margins = (own(batch.margins, labels) - intercepts) * presence + intercepts
-        rivals = own(batch.margins, batch.shortlist)
-        odds = tf.exp(_SHARPNESS * rivals)
-        log_share = _SHARPNESS * margins - tf.math.log(tf.reduce_sum(odds, 1, keepdims=True))
-        expected = tf.reduce_sum(odds / (1 + odds), 1, keepdims=True)
-        return [margins, log_share, margins - rivals[:, :1], tf.math.log(expected)]
-
-
-def prior_log_odds(inputs: tf.Tensor) -> tf.Tensor:
-    """What the margin and the log share, which lead the network's inputs, say by themselves."""
-    return inputs[..., 0] + inputs[..., 1] + 1
-
-
-def shares(batch: Batch) -> tf.Tensor:
-    """[texts, depth] each shortlisted label's share of the text."""
-    odds = tf.exp(_SHARPNESS * own(batch.margins, batch.shortlist))
-    return odds / tf.reduce_sum(odds, 1, keepdims=True)
+        return []  # the network has the blend, and all of its other parts
 
 
 def _solve(
@@ -82,8 +65,10 @@ def _solve(
     truth, keywords, generator = examples.truth, examples.keywords, examples.generator
     reach = np.maximum(examples.feature_texts[: of_units.shape[0]], 1).astype(np.float32) ** 0.25
     n_labels, to_units = truth.shape[1], of_units.T.tocsr()
-    a_label = max(_WEIGHTS_IN_ALL // n_labels, _WEIGHTS_A_LABEL)
-    intercepts, entries = np.zeros(n_labels, np.float32), []
+    n_used = int(np.count_nonzero(examples.label_rows)) or 1
+    a_label = max(_WEIGHTS_IN_ALL // n_used, _WEIGHTS_A_LABEL)
+    intercepts = np.zeros(n_labels, np.float32)
+    entries = [(np.zeros(0, np.float32), np.zeros(0, np.int32), np.zeros(0, np.int32))]
     for labels, rows in linear.clusters(values, truth, keywords, generator):
         used, own_values = used_columns(values[rows])
         own_truth = truth[rows][:, labels].toarray() > 0

@@ -3,16 +3,21 @@
 import tensorflow as tf
 
 from tftm.scoring.cosine import CosineScorer
-from tftm.scoring.ranker.signals.base import Batch, WordSum
+from tftm.scoring.ranker.signals.base import Batch, Vote, WordSum
 from tftm.scoring.scorer import Learned
 
 
 class TopicCosine(WordSum):
+    voters = ("topic_cosine",)
+
     def __init__(self, learned: Learned) -> None:
         self._cosine, self._n_topical = CosineScorer(learned), learned.topics.counts.n_terms
 
+    def votes(self, batch: Batch) -> list[Vote]:
+        return [Vote(self._cosine.cosines(batch.counts.only(batch.counts.term < self._n_topical)))]
+
     def sums(self, batch: Batch) -> tf.Tensor:
-        return self._cosine.cosines(batch.counts.only(batch.counts.term < self._n_topical))
+        return batch.votes["topic_cosine"].words
 
     def evidence(self, batch: Batch, labels: tf.Tensor) -> tf.Tensor:
         return self._cosine.evidence(batch.tokens, labels)

@@ -1,0 +1,71 @@
+"""The ranker's signals, fitted without one fold, and their answers for that fold's texts."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from tftm.core.documents import Documents
+from tftm.scoring.bags import Tokens
+from tftm.scoring.graphs import eagerly, in_batches
+from tftm.scoring.ranker.blend import Blend
+from tftm.scoring.ranker.familiarity import clues
+from tftm.scoring.ranker.inputs import Signals
+from tftm.scoring.ranker.material import Material
+from tftm.scoring.ranker.signals.base import own
+from tftm.scoring.scorer import Learned
+
+# The blend is fitted on this many pairs of a text and a candidate, in all folds.
+_BLEND_PAIRS, _LEAST_CANDIDATES = 100_000, 40
+
+
+class Shortlists(NamedTuple):
+    """For texts that the signals never saw."""
+
+    labels: np.ndarray  # [texts, depth]
+    inputs: np.ndarray  # [texts, depth, inputs]
+    known: np.ndarray  # [texts, depth] whether the label had a name, or an example in other folds
+    clues: np.ndarray  # [texts, clues] to familiarity
+    has_words: np.ndarray  # [texts] whether there was anything that the signals could read
+
+
+class Judge:
+    """Signals that were fitted on some rows, ready for other texts."""
+
+    def __init__(self, material: Material, learned: Learned, rows: np.ndarray) -> None:
+        self._material, self._rows, self._known = material, rows, material.known(rows)
+        self.signals = Signals(learned, material.units, self._known)
+
+    def as_new(self, parts: Sequence[Documents]) -> Documents:
+        """As they would be read if the lexicon, too, had been fitted on those rows."""
+        material = self._material
+        seen = Documents.join([material.texts[self._rows], material.pool, material.names.documents])
+        return Documents.join([material.lexicon.as_new(part, seen) for part in parts])
+
+    def votes(self, documents: Documents, voters: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """The best [texts, candidates] by the usual blend, or -1, and their [..., voters] votes."""
+        usual, signals = Blend.usual(voters), self.signals
+        depth = max(_BLEND_PAIRS // len(self._material.texts or documents), _LEAST_CANDIDATES)
+        depth = min(depth, len(self._known))
+
+        def read(tokens: Tokens) -> tuple[tf.Tensor, tf.Tensor]:
+            batch = signals.read(tokens, usual, depth)
+            shape = tf.shape(batch.standing)
+            totals = (tf.broadcast_to(batch.votes[voter].total(), shape) for voter in voters)
+            return batch.shortlist, tf.stack([own(each, batch.shortlist) for each in totals], 2)
+
+        labels, votes = in_batches(eagerly(read), documents, 4 * len(self._known), 8)
+        return np.where(self._known[labels], labels, -1), votes
+
+    def shortlists(self, documents: Documents, blend: Blend, depth: int) -> Shortlists:
+        signals = self.signals
+
+        def read(tokens: Tokens) -> tuple[tf.Tensor, ...]:
+            batch = signals.read(tokens, blend, depth)
+            inputs = tf.cast(signals.inputs(batch, blend, batch.shortlist), tf.float32)
+            return batch.shortlist, inputs, clues(batch)
+
+        labels, inputs, found = in_batches(eagerly(read), documents, 2 * len(self._known), 8)
+        has_words = found[:, 0] > 0 if documents.vectors is None else documents.lengths > 0
+        return Shortlists(labels, inputs, self._known[labels], found, has_words)

@@ -1,0 +1,51 @@
+"""What the ranker learns from, read once for all folds."""
+
+import numpy as np
+from scipy import sparse
+
+from tftm.core.documents import Documents
+from tftm.scoring.ranker.features import Features, Units, common_pairs, has_word_order
+from tftm.scoring.scorer import State, Training
+
+# Past either, only the names of labels that have examples are trained on like texts.
+_MOST_LABELS_BY_NAME, _MOST_NAMES = 5000, 50_000
+
+
+class Material:
+    """Its rows are the labelled texts, and after them the labels' names, each a text of its own."""
+
+    def __init__(self, training: Training, distinct: np.ndarray) -> None:
+        """`distinct` has one row of each set of copies."""
+        texts, lexicon, self.names = training.documents, training.lexicon, training.names
+        self.texts, self.pool, self.lexicon = texts, training.pool.documents, lexicon
+        self.unit_state: State = {
+            "n_terms": len(lexicon.terms),
+            "pairs": common_pairs(texts[distinct], len(lexicon.terms)),
+            "early_words": has_word_order(texts if len(texts) else self.pool),
+        }
+        self.units = Units(**self.unit_state)
+        self.documents = Documents.join([texts, self.names.documents])
+        self.features = Features.read(self.documents, self.units, lexicon.inflected_terms)
+        of_names = self.names.by_label(len(training.labels)).T
+        self.truth = sparse.vstack([training.truth, of_names], "csr", np.float32)
+        self.truth = with_narrow_indices(self.truth)
+
+    def known(self, text_rows: np.ndarray) -> np.ndarray:
+        """Which labels have a name in a vocabulary, or an example among these texts."""
+        known = np.zeros(self.truth.shape[1], bool)
+        known[self.names.label] = self.names.listed[self.names.label]
+        known[self.truth[text_rows].indices] = True
+        return known
+
+    def name_rows(self, label_texts: np.ndarray) -> np.ndarray:
+        """The rows of the names that are trained on, given each label's number of examples."""
+        label = self.names.label
+        are_few = len(label_texts) <= _MOST_LABELS_BY_NAME and len(label) <= _MOST_NAMES
+        trained = (label_texts > 0) | (self.names.listed & are_few)
+        return len(self.texts) + np.flatnonzero(trained[label])
+
+
+def with_narrow_indices(matrix: sparse.csr_array) -> sparse.csr_array:
+    """Or SciPy would widen every product's indices to 64 bits."""
+    stored = (matrix.data, matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32))
+    return sparse.csr_array(stored, shape=matrix.shape)

@@ -1,0 +1,67 @@
+"""The ranker's last steps when no text has a label, so that nothing can be fitted or measured.
+
+A text gets the labels whose names or keywords it holds, unless all else speaks against them, and
+its best label if anything speaks for that.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import expit, logit
+
+from tftm.core.answers import Choice
+from tftm.core.documents import Documents
+from tftm.scoring.ranker import blend as blending
+from tftm.scoring.ranker.blend import Ballots, fit_blend
+from tftm.scoring.ranker.cut import USUAL_CUT, fit_floor
+from tftm.scoring.ranker.folds import Judge
+from tftm.scoring.ranker.network import Network
+from tftm.scoring.ranker.signals import SIGNALS, NameMatch
+from tftm.scoring.scorer import State
+
+_TEXTS = 1000  # of the pool, which show what scores are usual
+_WHOLE_FROM, _WHOLE_NAME_LOG_ODDS = 0.7, 4.0
+_MOST_LABELS = 5
+_ABOVE_BLANK = 0.8  # in log odds, how far a score must rise from that of a text with no words
+_UNLISTED = 0.01
+
+
+def unmeasured_state(judge: Judge, pool: Documents, signals: list[str], depth: int) -> State:
+    texts = pool[np.arange(0, len(pool), len(pool) // _TEXTS + 1)]
+    voters = [voter for name in signals for voter in SIGNALS[name].voters]
+    labels, votes = judge.votes(texts, voters)
+    blend = fit_blend(voters, Ballots(votes, labels >= 0, np.zeros(labels.shape, bool)))
+    network = _network(signals)
+
+    blank = texts[:1].keeping(np.zeros(texts.lengths[0], bool))
+    if blank.vectors is not None:
+        blank = replace(blank, vectors=0 * blank.vectors)
+    lists = judge.shortlists(Documents.join([blank, texts]), blend, depth)
+    best = network.probabilities(lists.inputs).numpy().max(1)
+    floor = max(float(expit(logit(best[0]) + _ABOVE_BLANK)), fit_floor(best[1:]))
+    return {
+        "blend": blend,
+        "network": network._asdict(),
+        "choice": Choice(max(USUAL_CUT, floor), 1, _MOST_LABELS, floor=floor),
+        "unlisted": _UNLISTED,
+        "usual": np.zeros(1, np.float32),  # every text counts as familiar
+    }
+
+
+def _network(signals: list[str]) -> Network:
+    """Its one hidden unit raises a label if the text holds the whole of one of its names."""
+    sizes = [SIGNALS[name].n_inputs for name in signals]
+    n_inputs = blending.N_INPUTS + sum(sizes)
+    first = np.zeros((n_inputs, 1))
+    if "names" in signals:
+        start = blending.N_INPUTS + sum(sizes[: signals.index("names")])
+        first[start + NameMatch.wholeness_input] = 1
+    return Network(
+        low=np.zeros(n_inputs),
+        high=np.ones(n_inputs),
+        first=first,
+        offsets=np.array([-_WHOLE_FROM]),
+        second=np.array([[_WHOLE_NAME_LOG_ODDS / (1 - _WHOLE_FROM)]]),
+        direct=np.zeros((n_inputs, 1)),
+        intercept=np.zeros(1),
+    )

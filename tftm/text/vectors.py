@@ -1,0 +1,28 @@
+"""Giving documents their vectors from an encoder."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tftm.text.encoder import Encoder
+from tftm.text.inputs import Texts
+
+
+def vectors_of(encoder: Encoder | None, texts: Texts, progress: bool = False) -> np.ndarray | None:
+    """For strings or token lists, if there is an encoder."""
+    if encoder is None:
+        return None
+    strings = [text if isinstance(text, str) else " ".join(text) for text in texts]
+    return encoder.encode(strings, progress)
+
+
+class Remembering:
+    """An encoder for a job that meets its texts again and again, such as cross-validation."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        self._encoder, self._vectors = encoder, dict[str, np.ndarray]()
+
+    def encode(self, texts: Sequence[str]) -> np.ndarray:
+        new = [text for text in texts if text not in self._vectors]
+        self._vectors.update(zip(new, self._encoder.encode(new), strict=True))
+        return np.array([self._vectors[text] for text in texts]).reshape(-1, self._encoder.width)
