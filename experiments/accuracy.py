@@ -18,6 +18,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 import tftm
 from experiments.accuracy_peers import LinearSvm, tomotopy_scores
 from experiments.tables import print_table, spread
+from experiments.vectors import encoder_for
 
 FLAGS = flags.FLAGS
 SVM_COSTS = (0.1, 0.3, 1.0, 3.0)
@@ -28,6 +29,7 @@ CALIBRATION_DEPTH = 5
 
 MODELS: dict[str, Callable[..., Any]] = {
     "ranker": tftm.LabeledLDA,
+    "ranker-encoder": tftm.LabeledLDA,
     "ranker-no-topics": partial(tftm.LabeledLDA, omit_signals=["topic_cosine", "topic_ratio"]),
     "cosine": partial(tftm.LabeledLDA, scorer="cosine"),
     "posterior": partial(tftm.LabeledLDA, scorer="posterior"),
@@ -39,10 +41,13 @@ class Trial:
     """One corpus and seed. With a `size`, the seed also draws that many training rows."""
 
     def __init__(self, folder: Path, size: int, seed: int) -> None:
-        (texts, labels), (self.test, test_labels) = _read(folder, "train"), _read(folder, "test")
+        (texts, labels), (self.test, test_labels) = (
+            read_split(folder, "train"),
+            read_split(folder, "test"),
+        )
         rows = np.sort(np.random.default_rng(seed).permutation(len(texts))[: size or None])
         self.train, self.labels = [texts[row] for row in rows], [labels[row] for row in rows]
-        self.seed, self._models = seed, dict[str, Any]()
+        self.corpus, self.seed, self._models = folder.name, seed, dict[str, Any]()
         known = {label for own in self.labels for label in own}
         unseen = {label for own in test_labels for label in own} - known
         self.names = sorted(known) + sorted(unseen)
@@ -52,9 +57,9 @@ class Trial:
 
     def model(self, method: str) -> Any:
         if method not in self._models:
-            self._models[method] = MODELS[method](random_state=self.seed).fit(
-                self.train, self.labels
-            )
+            encoder = encoder_for(self.corpus) if method == "ranker-encoder" else None
+            model = MODELS[method](random_state=self.seed, encoder=encoder)
+            self._models[method] = model.fit(self.train, self.labels)
         return self._models[method]
 
     def figures(self, method: str) -> dict[str, Any] | None:
@@ -137,7 +142,7 @@ def _differing(trials: list[Trial], method: str) -> list[Trial]:
     return trials[:1] if method == "svm" and trials[0].train == trials[-1].train else trials
 
 
-def _read(folder: Path, split: str) -> tuple[list[str], list[list[str]]]:
+def read_split(folder: Path, split: str) -> tuple[list[str], list[list[str]]]:
     corpus = tftm.read_corpus(next(folder.glob(f"{split}.*")))
     rows = [row for row, labels in enumerate(corpus.labels) if labels is not None]
     return [corpus.texts[row] for row in rows], [corpus.labels[row] or [] for row in rows]

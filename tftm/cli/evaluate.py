@@ -22,7 +22,7 @@ _BASES = {
 
 
 def add_flags(parser: flags.Parser) -> None:
-    flags.add_model(parser)
+    flags.add_model(parser, scoring=True)
     flags.add_data(parser, nargs="+")
     parser.add_argument(
         "--folds", type=flags.at_least(2), metavar="N",

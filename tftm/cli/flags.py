@@ -61,8 +61,11 @@ def add_switch(parser: Any, name: str, description: str, default: Any = False) -
     )
 
 
-def add_model(parser: Parser) -> None:
+def add_model(parser: Parser, scoring: bool = False) -> None:
     parser.add_argument("model", metavar="MODEL", help="A model file.")
+    if scoring:
+        description = "The folder of the model's own encoder, if it is not where it was."
+        parser.add_argument("--encoder", metavar="FOLDER", help=description)
 
 
 def add_data(parser: Parser, **options: Any) -> None:

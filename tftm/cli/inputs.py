@@ -23,7 +23,7 @@ def load_model(arguments: Namespace, vocabulary: Vocabulary | None = None) -> "T
     language = arguments.vocabulary_language
     if arguments.vocabulary and not vocabulary:
         vocabulary = read_vocabulary(arguments.vocabulary, language)
-    model = tftm.load(arguments.model)
+    model = tftm.load(arguments.model, getattr(arguments, "encoder", None))
     if language and not vocabulary:
         vocabulary = model.fitted_.labels.vocabulary.in_language(language)
         if not vocabulary:

@@ -22,7 +22,7 @@ _FORMAT_OF_SUFFIX = dict.fromkeys(SUFFIXES, "csv") | {".jsonl": "jsonl", ".ndjso
 
 def add_flags(parser: flags.Parser) -> None:
     parser.usage = "%(prog)s MODEL (DATA | --text=TEXT) [flags]"
-    flags.add_model(parser)
+    flags.add_model(parser, scoring=True)
     flags.add_data(parser, nargs="?")
     parser.add_argument("--text", action="append", help="A text, in place of DATA. Repeatable.")
     parser.add_argument(
@@ -63,6 +63,7 @@ def run(arguments: Namespace) -> None:
     with source:
         model = load_model(arguments)
         labels = model.fitted_.labels
+        model.fitted_.notice_if_unmeasured()
         excluded = _excluded(labels, arguments.exclude_labels)
         with_labels = output_format == "csv"  # People's labels go into its final ones.
         source.choose_labels(list(labels.aliases), only_known=with_labels)

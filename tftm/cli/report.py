@@ -11,7 +11,7 @@ from tftm.runtime.files import check_output
 
 
 def add_flags(parser: flags.Parser) -> None:
-    flags.add_model(parser)
+    flags.add_model(parser, scoring=True)
     flags.add_data(parser, nargs="+")
     parser.add_argument("page", metavar="OUT.html", help="The page to write.")
     parser.add_argument(

@@ -10,7 +10,7 @@ from tftm.errors import logger
 
 
 def add_flags(parser: flags.Parser) -> None:
-    flags.add_model(parser)
+    flags.add_model(parser, scoring=True)
     flags.add_data(parser, nargs="+")
     flags.add_by(parser, "A column to group by, such as the month.")
     flags.add_format(parser, "csv", "table", "json")
@@ -24,7 +24,12 @@ def run(arguments: Namespace) -> None:
     if notations := model.fitted_.labels.notations:
         rows = [row | {"notation": notations.get(row["label"], "")} for row in rows]
     print_rows(rows, arguments.format)
-    if weak := {row["label"] for row in rows if row.get("weak")}:
+    if "suggested" in rows[0]:
+        logger.warning(
+            "No text is labelled, so there are no estimates: `suggested` counts the model's "
+            "unchecked guesses, which may be far off. Label some texts drawn at random"
+        )
+    elif weak := {row["label"] for row in rows if row.get("weak")}:
         logger.warning(
             "Labels marked weak (%d) have no estimate, as no text was given them",
             len(weak),

@@ -8,6 +8,8 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 import tftm
 from tftm import cluster
 from tftm.cli import flags
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
 
 
 _ROWS_SHOWN = 20
+_FEW_EXAMPLES, _FEW_TEXTS = 30, 1000  # of one label, and of all
 _READING_FLAGS = {option.name for option in fields(ReadOptions)}
 
 
@@ -102,7 +105,10 @@ def run(arguments: Namespace) -> None:
         model.save(arguments.model, arguments.overwrite)
         # Those of earlier runs that were killed, whatever their settings.
         remove_checkpoints(_usual_checkpoints(Path(arguments.model).resolve()), "*")
-        (_describe_labels if supervised else _describe_topics)(model.fitted_, arguments)
+        if supervised:
+            _describe_labels(model.fitted_, arguments)
+        else:
+            _print_words(arguments, numbered=True)
         logger.info(
             "Saved %s: %s topics over %s terms, after %d sweeps",
             arguments.model, f"{len(model.topic_names_):,}", f"{len(model.terms_):,}",
@@ -178,12 +184,25 @@ def _describe_labels(model: "FittedModel", arguments: Namespace) -> None:
         print_by_label(figures, model.labels.given_names, _ROWS_SHOWN)
         sys.stdout.flush()
         warn_of_sample(arguments.data)
+    elif not model.measured:
+        _print_words(arguments, numbered=False)
+    examples, named = model.record.examples, model.record.named
+    if model.record.n_unlabelled:
+        logger.info("Learned from %s unlabelled texts, too", f"{model.record.n_unlabelled:,}")
+    if model.scorer_name == "ranker" and not model.encoder_identity and _are_few(examples):
+        kind = "english" if model.lexicon.languages == ["english"] else "multilingual"
+        logger.info("With so few examples, try --encoder=%s, which downloads a model once", kind)
     tokens = model.topics.by_label(model.labels).counts.topic_total.numpy()
     cases = {
         f"Labels with too few examples to rely on (under {RARE_BELOW})": (
-            model.record.examples < RARE_BELOW
+            (examples < RARE_BELOW) & ((examples > 0) | ~named)
         ),
-        "Labels that no usable word stands for, as their texts may be empty": tokens == 0,
+        "Labels with no example, known only by their names and keywords": (
+            (examples == 0) & named & model.measured
+        ),
+        "Labels that no usable word stands for, as their texts may be empty": (
+            (tokens == 0) & (examples > 0)
+        ),
     }
     for case, marks in cases.items():
         if marks.any():
@@ -191,8 +210,16 @@ def _describe_labels(model: "FittedModel", arguments: Namespace) -> None:
             logger.warning(f"{case}: %s", listed(names, most=8))
 
 
-def _describe_topics(model: "FittedModel", arguments: Namespace) -> None:
+def _are_few(examples: np.ndarray) -> bool:
+    """Whether a typical text's label has few examples."""
+    return (
+        examples[examples < _FEW_EXAMPLES].sum() >= examples.sum() / 2
+        or examples.sum() < _FEW_TEXTS
+    )
+
+
+def _print_words(arguments: Namespace, numbered: bool) -> None:
     topics = list_terms(read_summary(arguments.model), 10)
-    print_terms(topics[:_ROWS_SHOWN], numbered=True)
+    print_terms(topics[:_ROWS_SHOWN], numbered=numbered)
     if len(topics) > _ROWS_SHOWN:
         print(f"... and {len(topics) - _ROWS_SHOWN:,} more topics; tftm terms lists all")

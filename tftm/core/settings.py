@@ -213,11 +213,14 @@ class DependencySettings(LabeledSettings):
 @dataclass(kw_only=True, eq=False, repr=False)
 class LDASettings(ModelSettings):
     n_topics: int | None = _setting(
-        None, "How many topics. By default 10 for LDA; CFS-LDA searches.", low=1, high=4096
+        None,
+        "How many topics. By default 10 for LDA, or 5 more than the seeded ones; CFS-LDA searches.",
+        low=1,
+        high=4096,
     )
     learn_priors: bool = _setting(False, "Learn α for each topic, and β, during burn-in.")
     seed_words: Mapping[str | int, Sequence[str]] | None = _setting(
-        None, "Words that start topics off, under each topic's name or number."
+        None, "Words or phrases that a topic is to be about, under its name or number."
     )
     topic_names: Sequence[str] | None = _setting(None, "Names for the first topics.")
     term_weighting: str = _setting("none", "What orders a topic's terms.", choices=TERM_WEIGHTINGS)

@@ -42,7 +42,8 @@ def summarize(
     A supervised model's rows hold group, label, texts, labelled (texts that people labelled),
     counted (those to which they gave this label), estimate (counted, plus an estimate for the
     rest), low and high (its 90% interval), and weak (the label has no example anywhere, so the
-    estimate is None). An unsupervised model's hold group, topic, texts, main_topic_of (a number
+    estimate is None). If neither training nor `texts` had a labelled text, they also hold
+    suggested, the texts that the model gives the label, which is no estimate. An unsupervised model's hold group, topic, texts, main_topic_of (a number
     of texts) and mean_share. `groups` keeps texts in one fold, if the model is fitted again.
     """
     texts, fitted = as_texts(texts), model.fitted_
@@ -108,15 +109,17 @@ def _label_counts(
     sample = Truth(truth.rows[written[truth.rows]], truth.matrix[written[truth.rows]], truth.labels)
     sizes = members[:, unread].sum(1)[:, None]
     estimate = low = high = np.zeros_like(counted)
-    if len(unread):
+    # With no labelled text anywhere, nothing says how far the model errs.
+    blind = not model.measured and not len(sample.rows)
+    if len(unread) and not blind:
         numbers = number_groups(groups, len(documents))
         found = _estimate(model, texts, documents, sample, unread, members[:, unread], numbers)
         estimate, low, high = found.whole(sizes)
     examples = counted[0] + np.pad(
         model.record.examples, (0, len(truth.labels) - len(model.labels))
     )
-    weak = (examples == 0) & (sizes > 0)
-    return {
+    weak = ((examples == 0) | blind) & (sizes > 0)
+    columns = {
         "labelled": members[:, truth.rows].sum(1)[:, None],
         "counted": counted,
         "estimate": np.where(weak, None, counted + estimate),
@@ -124,6 +127,10 @@ def _label_counts(
         "high": counted + np.where(weak, sizes, high),
         "weak": weak,
     }
+    if blind:
+        chosen = model.rank(documents[unread]).chosen(len(truth.labels))
+        columns["suggested"] = (members[:, unread] @ chosen).toarray()
+    return columns
 
 
 def _estimate(

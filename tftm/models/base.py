@@ -82,7 +82,8 @@ class TopicModel(TransformerMixin, BaseEstimator, ModelSettings):
 
     @classmethod
     def of_fitted(cls, model: FittedModel) -> Self:
-        own = cls(**model.settings)
+        given = {} if model.given_encoder is None else {"encoder": model.given_encoder}
+        own = cls(**model.settings | given)
         own._fit = Fit(model)
         return own
 
@@ -132,6 +133,7 @@ class TopicModel(TransformerMixin, BaseEstimator, ModelSettings):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """[texts, labels], in the order of `classes_`. Rows sum to 1 if each text has one label."""
+        self.fitted_.notice_if_unmeasured()
         chances = self.fitted_.scores(self.fitted_.read(as_texts(X)), probabilities=True)
         if self.fitted_.labels.form != "names":
             return chances

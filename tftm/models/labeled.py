@@ -90,6 +90,7 @@ def fit_arranged(
         labels, topics, record, settings.scorer, state, guessed,
         examples=examples, named=named, **learned,
     )  # fmt: skip
+    model.notice_if_unmeasured()
     return Fit(model, out_of_fold, record.sweep_seconds)
 
 

@@ -17,6 +17,8 @@ def describe(model: FittedModel) -> dict[str, Any]:
         "Method": kind.title,
         "Scorer": model.settings.get("scorer"),
         "Training texts": f"{record.n_texts:,}",
+        "Unlabelled texts learned from": record.n_unlabelled and f"{record.n_unlabelled:,}",
+        "Encoder": model.encoder_identity and model.encoder_identity.get("name", "A local one"),
         "Language": ", ".join(lexicon.languages).title(),
         "Different words": f"{lexicon.n_topical:,}",
         "Topics": f"{model.topics.counts.n_topics:,}",

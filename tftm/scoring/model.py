@@ -18,7 +18,7 @@ from tftm.core.label_space import Label, LabelSpace
 from tftm.core.privacy import Support
 from tftm.core.residuals import Residuals
 from tftm.core.top_terms import TopTerms
-from tftm.errors import UserError
+from tftm.errors import UserError, logger
 from tftm.runtime.threads import on_cpu
 from tftm.scoring.context import ContextScorer
 from tftm.scoring.cosine import CosineScorer
@@ -56,7 +56,7 @@ class TrainingRecord:
     residuals: Residuals | None = None  # of the same answers
     digest: int | None = None  # of the texts and labels that those are of
     search_curve: list[list[float]] = field(default_factory=list)  # CFS-LDA's (topics, criterion)
-    named: np.ndarray | None = None  # [labels] which were learned from a name or keywords, too
+    named: Any = np.False_  # [labels] which were learned from a name or keywords, too
     n_unlabelled: int = 0  # texts that a supervised model learned from, beyond its `n_texts`
     unlabelled_fingerprints: Fingerprints | None = None
 
@@ -123,12 +123,18 @@ class FittedModel:
     def scorer(self) -> Scorer:
         return SCORERS[self.scorer_name](Learned(self.scorer_state, self.topics, self.labels))
 
+    def notice_if_unmeasured(self) -> None:
+        if not self.measured:
+            logger.warning(
+                "The model has seen no labelled text, so its accuracy is unknown. Its scores "
+                "only put labels in order, and are not probabilities"
+            )
+
     @property
     def usable(self) -> np.ndarray:
         """Which labels may be suggested."""
         if self.labels.supervised:
-            named = self.record.named
-            return (self.record.examples > 0) | (False if named is None else named)
+            return (self.record.examples > 0) | self.record.named
         return np.ones(len(self.labels), bool)
 
     def read(self, texts: Texts) -> Documents:
