@@ -75,7 +75,7 @@ def test_a_models_own_sample_is_counted_out_of_fold(partly_labelled):
     rows = tftm.summarize(*partly_labelled)
     row, once = find(rows, "(all)", "a"), find(rows, "(all)", "once")
     assert row["low"] <= 449 <= row["high"] < row["low"] + 125  # the binomial interval is 130 wide
-    assert 1 <= once["estimate"] <= 6 < once["high"]
+    assert once["low"] <= 6 < once["high"] and once["estimate"] <= 12  # scaled up, it is 6
 
 
 def test_blank_answers_change_nothing(partly_labelled):

@@ -66,7 +66,7 @@ def test_its_own_checks_on_counts(check, monkeypatch):
         return as_texts(np.rint(5 * np.abs(np.asarray(table, float))) + 1)
 
     as_texts = tftm.models.base.as_texts
-    for module in "base", "labeled":
+    for module in "base", "estimators", "labeled":
         monkeypatch.setattr(f"tftm.models.{module}.as_texts", as_counts)
     getattr(estimator_checks, check)("LabeledLDA", cosine(sweeps=0))
 

@@ -128,7 +128,8 @@ def test_a_new_signal_is_one_class_and_one_entry_and_sees_unknown_words(
 
 def test_signals_can_be_left_out(made_up):
     model = tftm.LabeledLDA(sweeps=0, omit_signals=["keywords", "topic_ratio"]).fit(*made_up(60))
-    assert set(SIGNALS) - set(model.fitted_.scorer_state["signals"]) == {"keywords", "topic_ratio"}
+    missing = set(SIGNALS) - set(model.fitted_.scorer_state["signals"])
+    assert missing == {"keywords", "topic_ratio", "encoder"}
     assert model.explain("wheat barley")[0].label == "farm"
     with pytest.raises(tftm.UserError, match="may name only keywords"):
         tftm.LabeledLDA(sweeps=0, omit_signals=["margin"]).fit(*made_up(60))

@@ -211,11 +211,9 @@ def _describe_labels(model: "FittedModel", arguments: Namespace) -> None:
 
 
 def _are_few(examples: np.ndarray) -> bool:
-    """Whether a typical text's label has few examples."""
-    return (
-        examples[examples < _FEW_EXAMPLES].sum() >= examples.sum() / 2
-        or examples.sum() < _FEW_TEXTS
-    )
+    """In all, or for the label of a typical text."""
+    of_rare_labels = examples[examples < _FEW_EXAMPLES].sum()
+    return examples.sum() < max(_FEW_TEXTS, 2 * of_rare_labels)
 
 
 def _print_words(arguments: Namespace, numbered: bool) -> None:

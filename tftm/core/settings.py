@@ -214,7 +214,7 @@ class DependencySettings(LabeledSettings):
 class LDASettings(ModelSettings):
     n_topics: int | None = _setting(
         None,
-        "How many topics. By default 10 for LDA, or 5 more than the seeded ones; CFS-LDA searches.",
+        "How many topics. By default 10, or more if many are seeded; CFS-LDA searches.",
         low=1,
         high=4096,
     )

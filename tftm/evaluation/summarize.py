@@ -43,8 +43,9 @@ def summarize(
     counted (those to which they gave this label), estimate (counted, plus an estimate for the
     rest), low and high (its 90% interval), and weak (the label has no example anywhere, so the
     estimate is None). If neither training nor `texts` had a labelled text, they also hold
-    suggested, the texts that the model gives the label, which is no estimate. An unsupervised model's hold group, topic, texts, main_topic_of (a number
-    of texts) and mean_share. `groups` keeps texts in one fold, if the model is fitted again.
+    suggested, the texts that the model gives the label, which is no estimate. An unsupervised
+    model's hold group, topic, texts, main_topic_of (a number of texts) and mean_share. `groups`
+    keeps texts in one fold, if the model is fitted again.
     """
     texts, fitted = as_texts(texts), model.fitted_
     names, members = _members(by, n_texts(texts))

@@ -14,10 +14,17 @@ _BLANK_SHARE = 0.025
 
 
 def fit_choice(
-    labels: np.ndarray, probabilities: np.ndarray, right: np.ndarray, truth: sparse.csr_array
+    labels: np.ndarray,
+    probabilities: np.ndarray,
+    right: np.ndarray,
+    truth: sparse.csr_array,
+    fitting: np.ndarray,
 ) -> Choice:
-    """The cut with the best sum of micro and macro F1, for [texts, depth] rankings."""
-    sizes, best = np.diff(truth.indptr), probabilities[:, 0]
+    """The cut with the best sum of micro and macro F1, for [texts, depth] rankings.
+
+    The floor is set by the texts that are `fitting` a label that the ranker knew.
+    """
+    sizes, best = np.diff(truth.indptr), probabilities[fitting, 0]
     least, most = int(sizes.min(initial=1)), int(sizes.max(initial=1))
     support = np.bincount(truth.indices, minlength=truth.shape[1])
     place = np.arange(labels.shape[1])

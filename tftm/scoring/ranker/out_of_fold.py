@@ -140,10 +140,11 @@ class _Folds:
         truth, n_texts = self.truth, len(self.folds)
         own = Shortlists(*(part[:n_texts] for part in lists))
         right = _are_true(truth, own.labels)
-        usable = [own.known & (self.folds != fold)[:, None] for fold in range(self.n_folds)]
-        *networks, network = fit_networks(
-            own.inputs, right, [*usable, own.known], self._generator(2)
-        )
+        fitting = self._fitting()
+        # Where no held-out text could be answered, wrong answers say nothing of the signals.
+        telling = own.known & fitting.any()
+        usable = [telling & (self.folds != fold)[:, None] for fold in range(self.n_folds)]
+        *networks, network = fit_networks(own.inputs, right, [*usable, telling], self._generator(2))
 
         has_words = lists.has_words
         chances = (lists.known & has_words[:, None]).astype(np.float32)
@@ -151,7 +152,7 @@ class _Folds:
             for rows in np.array_split(np.flatnonzero(folds == fold), 1 + len(folds) // 100_000):
                 chances[rows] *= fold_network.probabilities(lists.inputs[rows]).numpy()
         offered = measures(lists.clues, chances, "encoder" in self.signals).numpy()
-        usual = fit_usual(offered[:n_texts][own.has_words & (np.diff(truth.indptr) > 0)])
+        usual = fit_usual(offered[:n_texts][own.has_words & fitting])
         factor = familiarity(offered, usual).numpy()
         chances *= factor[:, None]
         order = np.argsort(-chances, 1, kind="stable")
@@ -161,18 +162,28 @@ class _Folds:
         n_chosen, places = np.zeros(len(folds), np.int32), np.arange(self.depth)
         for fold in range(self.n_folds):
             others, held = np.flatnonzero(self.folds != fold), folds == fold
-            choice = fit_choice(labels[others], chances[others], right[others], truth[others])
+            choice = fit_choice(
+                labels[others], chances[others], right[others], truth[others], fitting[others]
+            )
             choice = choice._replace(least=choice.least * (factor[held, None] >= FAMILIAR))
             n_chosen[held] = choice.chosen(chances[held], chances[held], places).sum(1)
         n_unlisted = n_texts * (truth.shape[1] - self.depth)
         state = {
             "network": network._asdict(),
-            "choice": fit_choice(labels[:n_texts], chances[:n_texts], right, truth),
+            "choice": fit_choice(labels[:n_texts], chances[:n_texts], right, truth, fitting),
             "unlisted": float((truth.nnz - right.sum() + 1) / (n_unlisted + 100)),
             "usual": usual,
         }
         listed = np.where(chances > 0, labels, -1)
         return state, Rankings(listed, chances, chances, n_chosen, has_words)
+
+    def _fitting(self) -> np.ndarray:
+        """Which texts have a label that was known without their fold."""
+        fitting = np.zeros(len(self.folds), bool)
+        for fold in range(self.n_folds):
+            held = self.folds == fold
+            fitting[held] = self.truth[held] @ self.material.known(np.flatnonzero(~held)) > 0
+        return fitting
 
     def _seed(self, stage: int) -> list[int]:
         return [self.training.seed, 3, stage]

@@ -21,6 +21,7 @@ from tftm.scoring.tables import TermTable
 
 _PARTLY, _WHOLLY = 0.55, 0.9  # shares of a phrase's weight that a text holds
 _PARTIAL_POWER = 4
+_FEW_EXAMPLES = 10
 _USUAL_TRUST, _TRUST_MATCHES, _OVERALL_MATCHES = 0.5, 2.0, 10.0  # with their weights, in matches
 
 
@@ -33,7 +34,7 @@ class Matches(NamedTuple):
 
 
 class NameMatch(Signal):
-    n_inputs, voters = 9, ("names",)
+    n_inputs, voters = 9, ("names", "names_alone")
     wholeness_input = 7  # which input says how much of the phrase the text holds
 
     def __init__(self, learned: Learned) -> None:
@@ -41,6 +42,7 @@ class NameMatch(Signal):
         self._words = TermTable.of_matrix(state["words"])
         self._label = tf.constant(state["label"], tf.int32)
         self._facts = tf.constant(state["facts"], tf.float32)
+        self._handicap = tf.constant(state["handicap"], tf.float32)
         entries = state["words"].tocoo()
         by_label = (entries.data, (entries.row, state["label"][entries.col]))
         self._label_words = sparse.csr_array(by_label, (entries.shape[0], self._n_labels))
@@ -68,11 +70,17 @@ class NameMatch(Signal):
         trust = (hits + _TRUST_MATCHES * min(overall, 1) * clarity) / (matches + _TRUST_MATCHES)
         is_first = np.diff(label, prepend=-1) > 0
         facts = [np.sqrt(trust), np.log1p(matches) / 4, np.log1p(rarity) / 3, clarity, is_first]
-        return {"words": words, "label": label, "facts": np.stack(facts, 1).astype(np.float32)}
+        return {
+            "words": words,
+            "label": label,
+            "facts": np.stack(facts, 1).astype(np.float32),
+            "handicap": _handicap(examples.label_texts),
+        }
 
     def votes(self, batch: Batch) -> list[Vote]:
         matches = self._matches(batch.damped)
-        return [Vote(self._largest(batch, matches.places, matches.strength))]
+        strength = self._largest(batch, matches.places, matches.strength)
+        return [Vote(strength), Vote(strength * self._handicap)]
 
     def inputs(self, batch: Batch, labels: tf.Tensor, presence: tf.Tensor) -> list[tf.Tensor]:
         """The strength of the label's best match, and the facts about it."""
@@ -108,6 +116,13 @@ class NameMatch(Signal):
         """[texts, labels], with 0 where there is no match."""
         nothing = tf.zeros([batch.tokens.n_documents, self._n_labels], values.dtype)
         return tf.tensor_scatter_nd_max(nothing, places, values)
+
+
+def _handicap(label_texts: np.ndarray) -> np.ndarray:
+    """From 0 to 1 for a label with no example: the more the others have, the more its names must
+    count to match them."""
+    usual = label_texts.sum() / max(np.count_nonzero(label_texts), 1)
+    return (label_texts == 0) * usual / (usual + _FEW_EXAMPLES)
 
 
 def _weighed_words(material: Material) -> tuple[sparse.csr_array, np.ndarray]:
