@@ -115,7 +115,7 @@ def test_a_large_vocabulary_is_matched_by_whole_names(made_up, monkeypatch):
     monkeypatch.setattr("tftm.scoring.ranker.material._MOST_LABELS_BY_NAME", 5)
     vocabulary = {"a": ["red kite (bird)"], "b": ["red wine"], "c": ["paper kite"]}
     model = tftm.LabeledLDA(sweeps=0).fit(*made_up(60), vocabulary=vocabulary)
-    assert model.predict(["Kites, red ones", "a paper kite"], top_k=1) == [["a"], ["c"]]
+    assert model.predict(["A kite, and red", "a paper kite"], top_k=1) == [["a"], ["c"]]
 
 
 @pytest.mark.parametrize(
