@@ -4,7 +4,8 @@ See docs/few-labels.md. Each corpus is a folder that holds a `train.*` and a `te
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -84,6 +85,15 @@ class Draw:
         return [100 * f1_score(truth, given, average=kind) for kind in ("micro", "macro")]
 
 
+METHODS: dict[str, Callable[[Draw], float]] = {
+    "peer": Draw.peer,
+    "tftm": Draw.ours,
+    "tftm-labelled-only": partial(Draw.ours, unlabelled=False),
+    "encoder": partial(Draw.ours, encoder=True),
+    "encoder-labelled-only": partial(Draw.ours, encoder=True, unlabelled=False),
+}
+
+
 def mean(figures: Sequence[Any]) -> list[str]:
     return [f"{value:.1f}" for value in np.atleast_1d(np.mean(figures, 0))]
 
@@ -93,11 +103,12 @@ def size_rows() -> Iterator[list[str]]:
         for rows in SIZES[corpus]:
             draws = [Draw(corpus, rows, seed) for seed in SEEDS]
             cells = [corpus, "all" if rows == ALL else f"{rows:,}"]
-            cells += mean([draw.peer() for draw in draws]) if rows else [""]
-            for encoder in (False, True):
-                cells += mean([draw.ours(encoder=encoder) for draw in draws])
-                alone = (draw.ours(encoder=encoder, unlabelled=False) for draw in draws)
-                cells += mean(list(alone)) if 0 < rows < ALL else [""]
+            for method in FLAGS.methods:
+                # Some methods need labelled rows, or differ only where there are unlabelled ones.
+                applies = (rows or method in ("tftm", "encoder")) and (
+                    rows < ALL or "only" not in method
+                )
+                cells += mean(list(map(METHODS[method], draws))) if applies else [""]
             yield cells
 
 
@@ -153,11 +164,7 @@ def off_topic_rows() -> Iterator[list[str]]:
 
 
 PARTS = {
-    "sizes": (
-        "R-precision, %",
-        ["Corpus", "Rows", "Peer", "tftm", "no unlabelled", "tftm, encoder", "no unlabelled"],
-        size_rows,
-    ),
+    "sizes": ("R-precision, %", ["Corpus", "Rows"], size_rows),
     "keywords": ("nhs_themes, %", ["Method", "Rows", "Micro-F1", "Macro-F1"], keyword_rows),
     "subjects": (
         "Subject indexing, %",
@@ -170,12 +177,14 @@ PARTS = {
 
 def main(_: Sequence[str]) -> None:
     for title, header, rows in map(PARTS.__getitem__, FLAGS.parts):
-        print_table(title, header, rows())
+        print_table(title, header + FLAGS.methods * (rows is size_rows), rows())
 
 
 if __name__ == "__main__":
     flags.DEFINE_string("corpora", None, "A folder of corpora.", required=True)
     flags.DEFINE_list("parts", list(PARTS), f"Some of {', '.join(PARTS)}.")
     flags.DEFINE_list("only", [], "The corpora of the part `sizes`; by default, all.")
+    flags.DEFINE_list("methods", list(METHODS), f"For `sizes`, some of {', '.join(METHODS)}.")
+    flags.register_validator("methods", set(METHODS).issuperset, "names an unknown method")
     flags.register_validator("parts", set(PARTS).issuperset, "names an unknown part")
     app.run(main)

@@ -36,6 +36,8 @@ def test_examples_run(page, sample, tmp_path, monkeypatch, capsys):
     table = pd.DataFrame({"Comment": sample.texts, "Themes": map(";".join, sample.labels)})
     table.to_excel("comments.xlsx", index=False)
     table[["Comment"]].to_json("new.jsonl.gz", orient="records", lines=True)
+    for themes in re.findall(r"^```csv\n(theme,.*?)^```", page.read_text("utf-8"), re.S | re.M):
+        Path("themes.csv").write_text(themes, "utf-8")
     names = {}
     for example in examples(page):
         try:

@@ -16,7 +16,7 @@ from tftm.scoring.ranker.associations import Examples
 from tftm.scoring.ranker.features import share_among_tokens
 from tftm.scoring.ranker.material import Material
 from tftm.scoring.ranker.signals.base import Batch, Signal, Vote, vote_and_gap
-from tftm.scoring.scorer import Learned, State
+from tftm.scoring.scorer import Learned, Names, State
 from tftm.scoring.tables import TermTable
 
 _PARTLY, _WHOLLY = 0.55, 0.9  # shares of a phrase's weight that a text holds
@@ -61,10 +61,7 @@ class NameMatch(Signal):
         matches = np.bincount(phrase, minlength=len(label))
         hits = np.bincount(phrase, right, len(label))
 
-        _, alike, sharers = np.unique(
-            material.names.documents.fingerprints(), return_inverse=True, return_counts=True
-        )
-        clarity = 1 / sharers[alike]
+        clarity = _clarity(material.names)
         precisions = (hits / np.maximum(matches, 1)).sum() + _OVERALL_MATCHES * _USUAL_TRUST
         overall = precisions / (clarity[matches > 0].sum() + _OVERALL_MATCHES)
         trust = (hits + _TRUST_MATCHES * min(overall, 1) * clarity) / (matches + _TRUST_MATCHES)
@@ -116,6 +113,13 @@ class NameMatch(Signal):
         """[texts, labels], with 0 where there is no match."""
         nothing = tf.zeros([batch.tokens.n_documents, self._n_labels], values.dtype)
         return tf.tensor_scatter_nd_max(nothing, places, values)
+
+
+def _clarity(names: Names) -> np.ndarray:
+    """For each phrase, 1 / the number of labels that have one of the same words."""
+    kind = np.unique(names.documents.fingerprints(), return_inverse=True)[1]
+    owners = np.unique(np.stack([kind, names.label], 1), axis=0)
+    return 1 / np.bincount(owners[:, 0])[kind]
 
 
 def _handicap(label_texts: np.ndarray) -> np.ndarray:
