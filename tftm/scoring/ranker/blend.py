@@ -19,7 +19,7 @@ N_INPUTS = 4
 _BY_WORDS = {"margin": 1.5, "topic_cosine": 10.0, "names": 2.0, "names_alone": 10.0}
 _BY_ENCODER = {"name_vector": 1.5, "centre": 8.0, "kernel": 2.0}
 _BY_LABEL = {"label_prior": 0.7, "label_examples": -0.4}
-_WORDS_BESIDE_ENCODER = 0.45
+_WORDS_BESIDE_ENCODER = 0.35
 # The prior's standard deviations: of the log of a vote's weight, and of a `_BY_LABEL` weight.
 _LOG_SPREAD, _LABEL_SPREAD = 0.6, 0.4
 

@@ -7,7 +7,7 @@ from tftm.core.answers import Choice
 from tftm.core.metrics import averages
 
 _CUTS = np.arange(0.1, 0.61, 0.02)
-USUAL_CUT = 0.35
+_USUAL_CUT = 0.35
 # Even where every training text has a label, this share of such texts may go without, so that
 # texts that fit none do.
 _BLANK_SHARE = 0.025
@@ -36,7 +36,7 @@ def fit_choice(
         ]
         figures = averages(np.stack([*counts, support]))
         # With few texts F1 is noisy, so an unusual cut has to earn its place.
-        penalty = 10 * (cut - USUAL_CUT) ** 2 / (len(labels) + 1) ** 0.5
+        penalty = 10 * (cut - _USUAL_CUT) ** 2 / (len(labels) + 1) ** 0.5
         return figures["micro_f1"] + figures["macro_f1"] - penalty
 
     return Choice(round(float(max(_CUTS, key=merit)), 2), least, most, floor=fit_floor(best))

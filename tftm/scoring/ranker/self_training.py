@@ -20,7 +20,7 @@ from tftm.scoring.topics import Topics
 _ROUNDS, _CANDIDATES = 3, 8
 _SHARPENING = 1.5
 # How far the guesses' totals are pulled towards the labels' expected shares, from 0 to 1.
-_BALANCE, _BALANCE_STEPS = 0.4, 8
+_BALANCE, _BALANCE_STEPS = 0.3, 8
 
 
 class Taught(NamedTuple):

@@ -1,6 +1,6 @@
 """The ranker's last steps when no text has a label, so that nothing can be fitted or measured.
 
-A text gets the labels whose names or keywords it holds, unless all else speaks against them, and
+A text gets the labels whose keywords it holds, unless all else speaks against them, and
 its best label if anything speaks for that.
 """
 
@@ -13,14 +13,17 @@ from tftm.core.answers import Choice
 from tftm.core.documents import Documents
 from tftm.scoring.ranker import blend as blending
 from tftm.scoring.ranker.blend import Ballots, fit_blend
-from tftm.scoring.ranker.cut import USUAL_CUT, fit_floor
+from tftm.scoring.ranker.cut import fit_floor
 from tftm.scoring.ranker.folds import Judge
 from tftm.scoring.ranker.network import Network
 from tftm.scoring.ranker.signals import SIGNALS, NameMatch
 from tftm.scoring.scorer import State
 
 _TEXTS = 1000  # of the pool, which show what scores are usual
-_WHOLE_FROM, _WHOLE_NAME_LOG_ODDS = 0.7, 4.0
+_CUT = 0.6
+_WHOLE_FROM, _KEYWORD_LOG_ODDS = 0.7, 7.0
+# A keyword was chosen to find its label's texts, and the label's own name was not.
+_OWN_NAME_DISCOUNT = 0.25
 _MOST_LABELS = 5
 _ABOVE_BLANK = 0.8  # in log odds, how far a score must rise from that of a text with no words
 _UNLISTED = 0.01
@@ -42,26 +45,27 @@ def unmeasured_state(judge: Judge, pool: Documents, signals: list[str], depth: i
     return {
         "blend": blend,
         "network": network._asdict(),
-        "choice": Choice(max(USUAL_CUT, floor), 1, _MOST_LABELS, floor=floor),
+        "choice": Choice(max(_CUT, floor), 1, _MOST_LABELS, floor=floor),
         "unlisted": _UNLISTED,
         "usual": np.zeros(1, np.float32),  # every text counts as familiar
     }
 
 
 def _network(signals: list[str]) -> Network:
-    """Its one hidden unit raises a label if the text holds the whole of one of its names."""
+    """Its one hidden unit raises a label if the text holds the whole of one of its keywords."""
     sizes = [SIGNALS[name].n_inputs for name in signals]
     n_inputs = blending.N_INPUTS + sum(sizes)
     first = np.zeros((n_inputs, 1))
     if "names" in signals:
         start = blending.N_INPUTS + sum(sizes[: signals.index("names")])
         first[start + NameMatch.wholeness_input] = 1
+        first[start + NameMatch.own_name_input] = -_OWN_NAME_DISCOUNT
     return Network(
         low=np.zeros(n_inputs),
         high=np.ones(n_inputs),
         first=first,
         offsets=np.array([-_WHOLE_FROM]),
-        second=np.array([[_WHOLE_NAME_LOG_ODDS / (1 - _WHOLE_FROM)]]),
+        second=np.array([[_KEYWORD_LOG_ODDS / (1 - _WHOLE_FROM)]]),
         direct=np.zeros((n_inputs, 1)),
         intercept=np.zeros(1),
     )

@@ -35,7 +35,8 @@ class Matches(NamedTuple):
 
 class NameMatch(Signal):
     n_inputs, voters = 9, ("names", "names_alone")
-    wholeness_input = 7  # which input says how much of the phrase the text holds
+    # Which inputs say that the phrase is the label's own name, and how much of it the text holds.
+    own_name_input, wholeness_input = 6, 7
 
     def __init__(self, learned: Learned) -> None:
         state, self._n_labels = learned.state, len(learned.labels)
