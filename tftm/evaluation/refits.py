@@ -15,7 +15,8 @@ from tftm.errors import UserError
 from tftm.evaluation.overlap import trained_on
 from tftm.models.estimators import estimator_of
 from tftm.models.labeled import fit_arranged
-from tftm.models.run import Extras, Fit, Supervision
+from tftm.models.reading import Supervision
+from tftm.models.run import Extras, Fit
 from tftm.scoring.model import FittedModel
 from tftm.scoring.scorer import OutOfFold
 from tftm.text.encoder import Encoder

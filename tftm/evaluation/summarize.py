@@ -18,7 +18,7 @@ from tftm.evaluation.counts import Estimate, Unlabelled
 from tftm.evaluation.overlap import trained_on
 from tftm.evaluation.refits import cross_fit
 from tftm.models.base import TopicModel
-from tftm.models.run import Supervision
+from tftm.models.reading import Supervision
 from tftm.scoring.model import FittedModel
 from tftm.text.inputs import Texts, as_texts, n_texts, select
 

@@ -21,7 +21,8 @@ from tftm.models.chains import sample_topics, topics_of
 from tftm.models.dependency import learn_dependencies
 from tftm.models.known_labels import known_labels
 from tftm.models.pool import SCHEDULE, Pool, choose_pool
-from tftm.models.run import Extras, Fit, Run, Supervision
+from tftm.models.reading import Supervision
+from tftm.models.run import Extras, Fit, Run
 from tftm.runtime.threads import on_cpu
 from tftm.sampling.chain import Record, lay_out
 from tftm.sampling.problem import Problem
@@ -96,9 +97,8 @@ def fit_arranged(
 
 def _check_names(run: Run, encoder: Encoder | None) -> None:
     """With no example of any label, names are all that there is to learn from."""
-    in_texts = run.lexicon.document_counts[: run.lexicon.n_topical] > 0
-    shared = run.names.documents.below(run.lexicon.n_topical).terms
-    if not (len(run.names.label) and encoder) and not in_texts[shared].any():
+    in_texts = run.names.documents.below(run.lexicon.n_topical)
+    if not (len(in_texts) if encoder else len(in_texts.terms)):
         raise UserError(
             "no text has a label, and no word of the labels' names occurs in the texts; label some "
             "texts, give the vocabulary keywords in the texts' language, or use an encoder"
@@ -126,18 +126,19 @@ def _labelled_topics(
     new_text_prior = (settings.label_prior or _USUAL_LABEL_PRIOR) / priors.shape[1]
     no_counts = TopicTerms.of_matrix(sparse.csr_array((run.lexicon.n_topical, priors.shape[1])))
     empty = topics_of(run, no_counts, new_text_prior, float(settings.beta))
-    has_tokens = (run.documents.below(run.lexicon.n_topical).lengths > 0) & (priors.sum(1) > 0)
-    if len(run.pool) and not has_tokens.any():
-        return (
-            empty,
-            Record(new_text_prior, settings.beta, None, SCHEDULE.sweeps or 0),
-            lambda *_: empty,
-        )
+
+    def is_empty(rows: Any) -> bool:
+        lengths = run.documents[rows].below(run.lexicon.n_topical).lengths
+        return not (lengths * priors[rows].sum(1)).any()
+
+    if len(run.pool) and is_empty(slice(None)):
+        record = Record(new_text_prior, settings.beta, None, sweep=SCHEDULE.sweeps or 0)
+        return empty, record, lambda rows, name: empty
     topics, record, sizes = sample_topics(run, labels, problem_of, new_text_prior)
     topics = replace(topics, dependencies=dependencies)
 
     def refit_topics(rows: np.ndarray, name: str) -> Topics:
-        if not has_tokens[rows].any():
+        if is_empty(rows):
             return empty
         short = _REFIT if record.sweep >= (_REFIT.sweeps or 0) else settings.schedule()
         smaller = lay_out(problem_of(rows), like=sizes)

@@ -15,7 +15,7 @@ from tftm.sampling.chain import lay_out
 from tftm.sampling.problem import Problem
 from tftm.scoring.scorer import Names
 from tftm.scoring.topics import Topics
-from tftm.text.inputs import Texts, select
+from tftm.text.inputs import Texts, as_string, select
 
 MOST_TEXTS, MOST_CHARACTERS = 20_000, 10_000_000
 _MOST_SCORES = 50_000_000  # texts × labels
@@ -34,7 +34,7 @@ def choose_pool(texts: Texts, rows: np.ndarray, n_labels: int) -> Texts:
     most = min(MOST_TEXTS, _MOST_SCORES // n_labels)
     if not isinstance(texts, list):
         return select(texts, np.sort(rows[:most]))
-    by_text = {"".join(texts[row]).strip(): row for row in rows.tolist()}
+    by_text = {as_string(texts[row]).strip(): row for row in rows.tolist()}
     by_text.pop("", None)
     fitting = 1 + int(np.searchsorted(np.cumsum(list(map(len, by_text))), MOST_CHARACTERS))
     chosen = np.array(list(by_text.values())[: min(most, fitting)], int)

@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial, reduce
 from itertools import count
 from numbers import Integral
@@ -20,6 +19,7 @@ from tftm.core.schedule import Schedule
 from tftm.core.settings import PUBLIC_TERM_DOCUMENTS, ModelSettings
 from tftm.errors import UserError
 from tftm.models.kinds import kind_of
+from tftm.models.reading import Supervision, read_texts, read_with_names
 from tftm.runtime.checkpoints import CheckpointFolder, Checkpoints, digest, remove_checkpoints
 from tftm.runtime.memory import release_freed_memory
 from tftm.runtime.team import ALONE, Team
@@ -27,13 +27,10 @@ from tftm.sampling.chain import Chain, Estimate, Record
 from tftm.sampling.layout import Layout
 from tftm.sampling.watcher import Watcher
 from tftm.scoring.model import FittedModel, TrainingRecord
-from tftm.scoring.scorer import Names, OutOfFold, State
+from tftm.scoring.scorer import OutOfFold, State
 from tftm.scoring.topics import Topics
 from tftm.text.encoder import Encoder
-from tftm.text.inputs import Texts, as_texts, joined, n_texts
-from tftm.text.phrases import label_phrases
-from tftm.text.terms import fit_lexicon
-from tftm.text.vectors import vectors_of
+from tftm.text.inputs import Texts, as_texts, n_texts
 
 
 class Extras(NamedTuple):
@@ -44,14 +41,6 @@ class Extras(NamedTuple):
     team: Team = ALONE
     vocabulary: Any = None  # in any form that `as_vocabulary` takes
     questions: Texts | None = None  # for the ranker's folds to answer, when counting
-
-
-class Supervision(NamedTuple):
-    """What a supervised fit knows of its labels."""
-
-    labels: LabelSpace
-    truth: sparse.csr_array  # 0/1 [texts, labels], for the first texts; the rest are unlabelled
-    groups: np.ndarray  # [those texts] equal where texts must share a fold
 
 
 class Fit(NamedTuple):
@@ -79,7 +68,16 @@ class Run:
         self.seed = self.team.gather(_fixed_seed(settings.random_state))[0]
         self._plain_settings = settings.plain() | {"random_state": self.seed}
         self._supervision, self._encoder = supervision, encoder
-        self._read(texts, extras.terms)
+        if supervision and self._plain_settings["scorer"] == "ranker":
+            read = read_with_names(texts, settings, extras.terms, supervision, encoder)
+        else:
+            read = read_texts(texts, settings, self.team, extras.terms)
+        self.lexicon, self._texts, self.names = read
+        n_labelled = supervision.truth.shape[0] if supervision else len(self._texts)
+        self.documents, self.pool = self._texts[:n_labelled], self._texts[n_labelled:]
+        if isinstance(texts, list):
+            texts.clear()  # the list is ours, and may be all that still holds the strings
+        release_freed_memory(len(self._texts.terms))
         self.support = self._pooled_support()
         held_out = extras.held_out
         self.held_out = None if held_out is None else self.lexicon.encode(as_texts(held_out))
@@ -100,47 +98,6 @@ class Run:
             # TensorBoard would draw two fits in one folder as one tangled curve.
             folders = (Path(settings.logdir, f"fit-{number}") for number in count(1))
             self.logdir = next(folder for folder in folders if not folder.exists())
-
-    def _read(self, texts: Texts, columns: Sequence[str] | None) -> None:
-        """Sets the lexicon, the documents, the pool of unlabelled ones, and the labels' names."""
-        size, supervision, encoder = n_texts(texts), self._supervision, self._encoder
-        ranks = self._plain_settings.get("scorer") == "ranker"
-        phrases: list[list[str]] = []
-        listed = supervision.labels.listed if supervision else np.zeros(0, bool)
-
-        def phrases_in(languages: list[str]) -> list[str]:
-            if ranks and supervision:
-                wanted = listed | (supervision.truth.sum(0) > 0)
-                phrases.extend(label_phrases(supervision.labels, wanted, languages))
-            return [phrase for own in phrases for phrase in own]
-
-        self.lexicon, read = fit_lexicon(
-            texts,
-            self.settings,
-            self.team,
-            columns,
-            ranks,
-            phrases_in,
-            bool(ranks and listed.any()),
-        )
-        if encoder:
-            if not isinstance(texts, list):
-                raise UserError("an encoder reads texts, so it cannot take a count matrix")
-            every = joined(texts, [phrase for own in phrases for phrase in own])
-            read = replace(read, vectors=vectors_of(encoder, every, self.settings.progress))
-        if isinstance(texts, list):
-            texts.clear()  # the list is ours, and may be all that still holds the strings
-        release_freed_memory(len(read.terms))
-        n_labelled = supervision.truth.shape[0] if supervision else size
-        self._texts, self.documents, self.pool = (
-            read[:size],
-            read[:n_labelled],
-            read[n_labelled:size],
-        )
-        label = np.repeat(np.arange(len(phrases), dtype=np.int32), list(map(len, phrases)))
-        # A count matrix may have no column for any word of a name.
-        readable = read[size:].below(len(self.lexicon.terms)).lengths > 0
-        self.names = Names(read[size:][readable], label[readable], listed)
 
     def chain(
         self,
@@ -177,7 +134,8 @@ class Run:
         """`guessed` labels the pool's texts. `more` goes into the model's `TrainingRecord`."""
         support = self.support
         if len(self.pool):
-            support, more["n_unlabelled"] = self._pooled_support(guessed), len(self.pool)
+            support = self._pooled_support(guessed)
+            more["n_unlabelled"] = len(self.pool)
             more["unlabelled_fingerprints"] = Fingerprints.of(
                 self.pool, self.lexicon.document_counts
             )

@@ -47,6 +47,10 @@ def select(texts: Texts, rows: np.ndarray) -> Texts:
     return [texts[row] for row in rows.tolist()] if isinstance(texts, list) else texts[rows]  # type: ignore[return-value]
 
 
+def as_string(text: str | Sequence[str]) -> str:
+    return text if isinstance(text, str) else " ".join(map(str, text))
+
+
 def joined(first: Texts, second: Texts) -> Texts:
     """Both must be of one form."""
     return first + second if isinstance(first, list) else sparse.vstack([first, second], "csr")  # type: ignore[operator]

@@ -5,15 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from tftm.text.encoder import Encoder
-from tftm.text.inputs import Texts
+from tftm.text.inputs import Texts, as_string
 
 
 def vectors_of(encoder: Encoder | None, texts: Texts, progress: bool = False) -> np.ndarray | None:
     """For strings or token lists, if there is an encoder."""
     if encoder is None:
         return None
-    strings = [text if isinstance(text, str) else " ".join(text) for text in texts]
-    return encoder.encode(strings, progress)
+    return encoder.encode(list(map(as_string, texts)), progress)
 
 
 class Remembering:

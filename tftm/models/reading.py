@@ -1,0 +1,69 @@
+"""What a fit reads: its texts, and in a supervised one, its labels' names."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from tftm.core.documents import Documents
+from tftm.core.label_space import LabelSpace
+from tftm.core.settings import ModelSettings
+from tftm.errors import UserError
+from tftm.runtime.team import Team
+from tftm.scoring.scorer import Names
+from tftm.text.encoder import Encoder
+from tftm.text.inputs import Texts, joined, n_texts
+from tftm.text.lexicon import Lexicon
+from tftm.text.phrases import label_phrases
+from tftm.text.terms import fit_lexicon
+from tftm.text.vectors import vectors_of
+
+
+class Supervision(NamedTuple):
+    """What a supervised fit knows of its labels."""
+
+    labels: LabelSpace
+    truth: sparse.csr_array  # 0/1 [texts, labels], for the first texts; the rest are unlabelled
+    groups: np.ndarray  # [those texts] equal where texts must share a fold
+
+
+def read_texts(
+    texts: Texts, settings: ModelSettings, team: Team, columns: Sequence[str] | None
+) -> tuple[Lexicon, Documents, Names]:
+    """For a fit that uses no names."""
+    lexicon, documents = fit_lexicon(texts, settings, team, columns)
+    return lexicon, documents, Names(documents[:0], np.zeros(0, np.int32), np.zeros(0, bool))
+
+
+def read_with_names(
+    texts: Texts,
+    settings: ModelSettings,
+    columns: Sequence[str] | None,
+    supervision: Supervision,
+    encoder: Encoder | None,
+) -> tuple[Lexicon, Documents, Names]:
+    """For the ranker. The names share the texts' lexicon, and with an encoder all get vectors."""
+    if encoder and not isinstance(texts, list):
+        raise UserError("an encoder reads texts, so it cannot take a count matrix")
+    labels, size = supervision.labels, n_texts(texts)
+    listed, by_label = labels.listed, list[list[str]]()
+
+    def phrases_in(languages: list[str]) -> list[str]:
+        by_label.extend(label_phrases(labels, listed | (supervision.truth.sum(0) > 0), languages))
+        return list(chain.from_iterable(by_label))
+
+    lexicon, documents = fit_lexicon(
+        texts, settings, columns=columns, keep_keys=True, phrases_in=phrases_in,
+        has_vocabulary=bool(listed.any()),
+    )  # fmt: skip
+    if encoder:
+        everything = joined(texts, list(chain.from_iterable(by_label)))
+        documents = replace(documents, vectors=vectors_of(encoder, everything, settings.progress))
+    phrases = documents[size:]
+    label = np.repeat(np.arange(len(labels), dtype=np.int32), list(map(len, by_label)))
+    # A count matrix may have no column for any word of a name.
+    readable = phrases.below(len(lexicon.terms)).lengths > 0
+    return lexicon, documents[:size], Names(phrases[readable], label[readable], listed)
