@@ -22,7 +22,8 @@ from tftm.scoring.scorer import State
 _TEXTS = 1000  # of the pool, which show what scores are usual
 _CUT = 0.6
 _WHOLE_FROM, _KEYWORD_LOG_ODDS = 0.7, 7.0
-# A keyword was chosen to find its label's texts, and the label's own name was not.
+# A keyword was chosen to find its label's texts, and the label's own name was not. That
+# counts for little, and for nothing beside an encoder, which reads names better.
 _OWN_NAME_DISCOUNT = 0.25
 _MOST_LABELS = 5
 _ABOVE_BLANK = 0.8  # in log odds, how far a score must rise from that of a text with no words
@@ -59,7 +60,8 @@ def _network(signals: list[str]) -> Network:
     if "names" in signals:
         start = blending.N_INPUTS + sum(sizes[: signals.index("names")])
         first[start + NameMatch.wholeness_input] = 1
-        first[start + NameMatch.own_name_input] = -_OWN_NAME_DISCOUNT
+        discount = 1 if "encoder" in signals else _OWN_NAME_DISCOUNT
+        first[start + NameMatch.own_name_input] = -discount
     return Network(
         low=np.zeros(n_inputs),
         high=np.ones(n_inputs),
