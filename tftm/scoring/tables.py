@@ -12,13 +12,23 @@ _DENSE_ABOVE_FILL = 16
 
 class TermTable:
     """Well-filled terms get a dense row. The others keep their entries, so memory stays within
-    a constant of the number of entries."""
+    a constant of the number of entries.
+
+    Most of a large vocabulary's labels have no entry at all, so such columns share one slot.
+    """
 
     def __init__(
         self, term: tf.Tensor, column: tf.Tensor, value: tf.Tensor, n_terms: int, n_columns: int
     ) -> None:
         """The entries must be in order of term, then of column. Later terms have none."""
         self.n_terms, self.n_columns = n_terms, n_columns
+        used = tf.math.bincount(column, minlength=n_columns) > 0
+        n_used = int(tf.math.count_nonzero(used))
+        self._slot, self._n_slots = None, n_columns
+        if 2 * n_used < n_columns:
+            self._slot = tf.where(used, tf.cumsum(tf.cast(used, tf.int32)), 0)
+            self._n_slots = n_columns = n_used + 1
+            column = tf.gather(self._slot, column)
         lengths = tf.math.bincount(term, minlength=n_terms + 1)
         self._held = lengths > 0
         self._all_dense = n_terms * n_columns <= _ALL_DENSE_BELOW
@@ -44,6 +54,13 @@ class TermTable:
 
     def product(self, bags: Bags) -> tf.Tensor:
         """[documents, columns]"""
+        return self._widened(self._product_by_slot(bags))
+
+    def product_at(self, bags: Bags, columns: tf.Tensor) -> tf.Tensor:
+        """[documents, k]: the product in each document's own [documents, k] columns."""
+        return tf.gather(self._product_by_slot(bags), self._slots_of(columns), batch_dims=1)
+
+    def _product_by_slot(self, bags: Bags) -> tf.Tensor:
         bags = bags.only(tf.gather(self._held, tf.minimum(bags.term, self.n_terms)))
         result = bags.times(self._dense, tf.gather(self._row, bags.term), bags.value)
         return self._add_sparse(result, bags.term, bags.document, bags.value)
@@ -51,13 +68,12 @@ class TermTable:
     def rows(self, terms: tf.Tensor) -> tf.Tensor:
         """[len(terms), columns]"""
         result = tf.gather(self._dense, tf.gather(self._row, terms))
-        return self._add_sparse(
-            result, terms, tf.range(tf.size(terms)), tf.ones_like(terms, "float32")
-        )
+        targets, ones = tf.range(tf.size(terms)), tf.ones_like(terms, "float32")
+        return self._widened(self._add_sparse(result, terms, targets, ones))
 
     def entries(self, bags: Bags, columns: tf.Tensor) -> tf.Tensor:
         """[entries, k]: each entry's term in its document's own [documents, k] columns."""
-        wanted = tf.gather(columns, bags.document)
+        wanted = tf.gather(self._slots_of(columns), bags.document)
         term = tf.minimum(bags.term, self.n_terms)[:, None]
         row = tf.broadcast_to(tf.gather(self._row, term), tf.shape(wanted))
         result = tf.gather_nd(self._dense, tf.stack([row, wanted], 2))
@@ -68,8 +84,14 @@ class TermTable:
         found = tf.where(tf.gather(self._keys, stored) == keys, tf.gather(self._value, stored), 0.0)
         return result + tf.reshape(found, tf.shape(result))
 
+    def _slots_of(self, columns: tf.Tensor) -> tf.Tensor:
+        return columns if self._slot is None else tf.gather(self._slot, columns)
+
+    def _widened(self, by_slot: tf.Tensor) -> tf.Tensor:
+        return by_slot if self._slot is None else tf.gather(by_slot, self._slot, axis=1)
+
     def _key(self, term: tf.Tensor, column: tf.Tensor) -> tf.Tensor:
-        return tf.cast(term, tf.int64) * self.n_columns + tf.cast(column, tf.int64)
+        return tf.cast(term, tf.int64) * self._n_slots + tf.cast(column, tf.int64)
 
     def _add_sparse(
         self, result: tf.Tensor, terms: tf.Tensor, targets: tf.Tensor, factors: tf.Tensor

@@ -16,7 +16,13 @@ SHARPNESS = 5.0  # turns standings into shares of a text
 N_INPUTS = 4
 
 # In log odds, from folds of eight corpora's training files.
-_BY_WORDS = {"margin": 1.5, "topic_cosine": 10.0, "names": 2.0, "names_alone": 10.0}
+_BY_WORDS = {
+    "margin": 1.5,
+    "topic_cosine": 10.0,
+    "keywords": 0.3,
+    "names": 2.0,
+    "names_alone": 10.0,
+}
 _BY_ENCODER = {"name_vector": 1.5, "centre": 8.0, "kernel": 2.0}
 _BY_LABEL = {"label_prior": 0.7, "label_examples": -0.4}
 _WORDS_BESIDE_ENCODER = 0.35

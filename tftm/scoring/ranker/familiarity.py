@@ -12,7 +12,8 @@ import tensorflow as tf
 from tftm.scoring.ranker.signals.base import Batch
 
 FAMILIAR = 0.5  # below this, a text gets no label just for being its best
-_UNUSUAL_SHARE = 0.05
+# With an encoder, nearly all of these texts are left blank, so fewer count as unusual.
+_UNUSUAL_SHARE, _UNUSUAL_WITH_ENCODER = 0.05, 0.04
 _LEAST = 0.01  # leaves the labels their order
 _STANDING_WEIGHT = 2.0
 
@@ -34,11 +35,12 @@ def measures(found: Any, probabilities: Any, has_encoder: bool) -> tf.Tensor:
     return best / (1.0001 - best) * tf.exp(_STANDING_WEIGHT * found[:, 3:])
 
 
-def fit_usual(out_of_fold: np.ndarray) -> np.ndarray:
+def fit_usual(out_of_fold: np.ndarray, has_encoder: bool) -> np.ndarray:
     """The least that is usual for each measure."""
     if not len(out_of_fold):
         return np.zeros(out_of_fold.shape[1], np.float32)
-    return np.quantile(out_of_fold, _UNUSUAL_SHARE, 0, method="lower")
+    share = _UNUSUAL_WITH_ENCODER if has_encoder else _UNUSUAL_SHARE
+    return np.quantile(out_of_fold, share, 0, method="lower")
 
 
 def familiarity(measured: Any, usual: np.ndarray) -> tf.Tensor:

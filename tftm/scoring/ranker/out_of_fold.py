@@ -151,8 +151,9 @@ class _Folds:
         for fold, fold_network in enumerate(networks):
             for rows in np.array_split(np.flatnonzero(folds == fold), 1 + len(folds) // 100_000):
                 chances[rows] *= fold_network.probabilities(lists.inputs[rows]).numpy()
-        offered = measures(lists.clues, chances, "encoder" in self.signals).numpy()
-        usual = fit_usual(offered[:n_texts][own.has_words & fitting])
+        has_encoder = "encoder" in self.signals
+        offered = measures(lists.clues, chances, has_encoder).numpy()
+        usual = fit_usual(offered[:n_texts][own.has_words & fitting], has_encoder)
         factor = familiarity(offered, usual).numpy()
         chances *= factor[:, None]
         order = np.argsort(-chances, 1, kind="stable")

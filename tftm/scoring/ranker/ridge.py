@@ -8,7 +8,7 @@ from scipy import linalg, sparse
 
 from tftm.core.documents import scramble
 
-_RIDGE = 0.3
+_RIDGE = 0.15
 _THRESHOLD, _MEAN_SQUARE = 0.7, 0.142  # of a random unit's input, and of its output
 _LINEAR_WEIGHT = 0.5
 _HINGE_STEPS, _MOST_HINGE_LABELS = 5, 256

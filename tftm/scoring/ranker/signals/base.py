@@ -92,17 +92,17 @@ class WordSum(Signal):
     def bags(self, batch: Batch) -> Bags:
         return batch.damped
 
-    def sums(self, batch: Batch) -> tf.Tensor:
-        """[texts, labels]"""
-        return self.table.product(self.bags(batch))
+    def sums(self, batch: Batch, labels: tf.Tensor) -> tf.Tensor:
+        """In float64, for each text's own [texts, k] labels."""
+        return tf.cast(self.table.product_at(self.bags(batch), labels), tf.float64)
 
     def scaled(self, batch: Batch, sums: tf.Tensor) -> tf.Tensor:
         return sums
 
     def inputs(self, batch: Batch, labels: tf.Tensor, presence: tf.Tensor) -> list[tf.Tensor]:
-        sums = self.sums(batch)
-        value = self.scaled(batch, own(sums, labels)) * presence
-        return with_gap(value, self.scaled(batch, own(sums, batch.shortlist)))
+        both = self.scaled(batch, self.sums(batch, tf.concat([labels, batch.shortlist], 1)))
+        width = tf.shape(labels)[1]
+        return with_gap(both[:, :width] * presence, both[:, width:])
 
     def evidence(self, batch: Batch, labels: tf.Tensor) -> tf.Tensor:
         bags = self.bags(batch)

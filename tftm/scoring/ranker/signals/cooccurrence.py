@@ -33,4 +33,4 @@ class Cooccurrence(Signal):
                 tf.cast(shares(own(batch.standing, batch.shortlist)), tf.float32), [-1]
             ),
         )
-        return [root(own(self._table.product(likely), labels))]
+        return [root(tf.cast(self._table.product_at(likely, labels), tf.float64))]

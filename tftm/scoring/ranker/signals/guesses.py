@@ -3,12 +3,13 @@
 import tensorflow as tf
 
 from tftm.scoring.bags import Bags
-from tftm.scoring.ranker.signals.base import Batch, Signal, own
+from tftm.scoring.ranker.signals.base import Batch, Signal
 
 
 class Guesses(Signal):
     def inputs(self, batch: Batch, labels: tf.Tensor, presence: tf.Tensor) -> list[tf.Tensor]:
-        return [own(batch.weights.product(_guessed(batch)) / batch.norm, labels) * presence]
+        margins = batch.weights.product_at(_guessed(batch), labels) / batch.norm
+        return [tf.cast(margins, tf.float64) * presence]
 
     def evidence(self, batch: Batch, labels: tf.Tensor) -> tf.Tensor:
         bags = _guessed(batch)

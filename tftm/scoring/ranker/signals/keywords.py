@@ -3,13 +3,14 @@
 import tensorflow as tf
 
 from tftm.scoring.ranker.associations import KEYWORD_POWER, Examples
-from tftm.scoring.ranker.signals.base import Batch, WordSum, root
+from tftm.scoring.ranker.signals.base import Batch, Vote, WordSum, root, vote_and_gap
 from tftm.scoring.scorer import Learned, State
 from tftm.scoring.tables import TermTable
+from tftm.scoring.weighting import in_float64
 
 
 class Keywords(WordSum):
-    n_inputs = 3
+    n_inputs, voters = 3, ("keywords",)
 
     def __init__(self, learned: Learned) -> None:
         self.table = TermTable.of_matrix(learned.state["table"])
@@ -20,8 +21,9 @@ class Keywords(WordSum):
         table = examples.features.of_units @ examples.keywords.T
         return {"table": table, "strength": examples.keyword_strength ** (1 / KEYWORD_POWER)}
 
-    def scaled(self, batch: Batch, sums: tf.Tensor) -> tf.Tensor:
-        return root(sums)
+    def votes(self, batch: Batch) -> list[Vote]:
+        return [Vote(in_float64(root, self.table.product(batch.damped)))]
 
     def inputs(self, batch: Batch, labels: tf.Tensor, presence: tf.Tensor) -> list[tf.Tensor]:
-        return [*super().inputs(batch, labels, presence), tf.gather(self._strength, labels)]
+        strength = tf.gather(self._strength, labels)
+        return [*vote_and_gap(batch, "keywords", labels, presence), strength]

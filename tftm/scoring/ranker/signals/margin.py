@@ -52,7 +52,7 @@ class Margin(WordSum):
         return tf.cast(tf.sqrt(tf.cast(squares, tf.float64) + 1e-12), tf.float32)[:, None]
 
     def votes(self, batch: Batch) -> list[Vote]:
-        return [Vote(self.sums(batch) / batch.norm, self._intercepts)]
+        return [Vote(self.table.product(batch.damped) / batch.norm, self._intercepts)]
 
     def inputs(self, batch: Batch, labels: tf.Tensor, presence: tf.Tensor) -> list[tf.Tensor]:
         return []  # the network has the blend, and all of its other parts

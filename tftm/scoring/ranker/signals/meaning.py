@@ -16,9 +16,9 @@ from tftm.scoring.scorer import Learned, State
 
 _CENTRING = 0.7  # how much of what all texts share is taken out of each
 _MEAN_TEXTS = 10  # the mean of fewer texts is shrunk, or centring would erase them
-_POOL_WEIGHT = 0.5
+_POOL_WEIGHT = 0.4
 _LEAST_TEXTS = 2  # a centre of fewer would be one text's vector
-_MOST_RANDOM, _WEIGHTS_IN_ALL, _MOST_ROWS = 2048, 4_000_000, 20_000
+_MOST_RANDOM, _WEIGHTS_IN_ALL, _MOST_ROWS = 4096, 4_000_000, 12_000
 _EVIDENCE_POWER = 3
 
 

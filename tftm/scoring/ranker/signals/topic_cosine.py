@@ -3,7 +3,7 @@
 import tensorflow as tf
 
 from tftm.scoring.cosine import CosineScorer
-from tftm.scoring.ranker.signals.base import Batch, Vote, WordSum
+from tftm.scoring.ranker.signals.base import Batch, Vote, WordSum, own
 from tftm.scoring.scorer import Learned
 
 
@@ -16,8 +16,8 @@ class TopicCosine(WordSum):
     def votes(self, batch: Batch) -> list[Vote]:
         return [Vote(self._cosine.cosines(batch.counts.only(batch.counts.term < self._n_topical)))]
 
-    def sums(self, batch: Batch) -> tf.Tensor:
-        return batch.votes["topic_cosine"].words
+    def sums(self, batch: Batch, labels: tf.Tensor) -> tf.Tensor:
+        return own(batch.votes["topic_cosine"].words, labels)
 
     def evidence(self, batch: Batch, labels: tf.Tensor) -> tf.Tensor:
         return self._cosine.evidence(batch.tokens, labels)
