@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from tftm.core.answers import Rankings
+from tftm.core.answers import Choice, Rankings
 from tftm.core.documents import Documents
 from tftm.core.folds import deal_folds
 from tftm.core.matrices import largest_in_rows
@@ -58,6 +58,9 @@ class _Folds:
                 "every text is in one group, or tied to it by a copy, so none can be held out; "
                 "give finer groups, or none"
             )
+        # Copies that share a fold are all new to it, as they never are to the final model. So one
+        # of them speaks for all.
+        self.speaks = np.isin(np.arange(n_texts), np.unique(ties, return_index=True)[1])
         self.material = Material(training, distinct)
         wanted = (name for name in SIGNALS if name not in training.omit_signals)
         self.signals = [name for name in wanted if SIGNALS[name].applies(self.material)]
@@ -140,9 +143,9 @@ class _Folds:
         truth, n_texts = self.truth, len(self.folds)
         own = Shortlists(*(part[:n_texts] for part in lists))
         right = _are_true(truth, own.labels)
-        fitting = self._fitting()
+        fitting = self._fitting() & self.speaks
         # Where no held-out text could be answered, wrong answers say nothing of the signals.
-        telling = own.known & fitting.any()
+        telling = own.known & self.speaks[:, None] & fitting.any()
         usable = [telling & (self.folds != fold)[:, None] for fold in range(self.n_folds)]
         *networks, network = fit_networks(own.inputs, right, [*usable, telling], self._generator(2))
 
@@ -160,18 +163,19 @@ class _Folds:
         labels, chances = (np.take_along_axis(part, order, 1) for part in (lists.labels, chances))
         right = np.take_along_axis(right, order[:n_texts], 1)
 
+        def choice_from(rows: np.ndarray) -> Choice:
+            own = np.flatnonzero(rows & self.speaks)
+            return fit_choice(labels[own], chances[own], right[own], truth[own], fitting[own])
+
         n_chosen, places = np.zeros(len(folds), np.int32), np.arange(self.depth)
         for fold in range(self.n_folds):
-            others, held = np.flatnonzero(self.folds != fold), folds == fold
-            choice = fit_choice(
-                labels[others], chances[others], right[others], truth[others], fitting[others]
-            )
+            choice, held = choice_from(self.folds != fold), folds == fold
             choice = choice._replace(least=choice.least * (factor[held, None] >= FAMILIAR))
             n_chosen[held] = choice.chosen(chances[held], chances[held], places).sum(1)
         n_unlisted = n_texts * (truth.shape[1] - self.depth)
         state = {
             "network": network._asdict(),
-            "choice": fit_choice(labels[:n_texts], chances[:n_texts], right, truth, fitting),
+            "choice": choice_from(self.speaks),
             "unlisted": float((truth.nnz - right.sum() + 1) / (n_unlisted + 100)),
             "usual": usual,
         }
