@@ -42,7 +42,9 @@ def with_sample(labelled: list[Record], others: list[Record]) -> np.ndarray:
     texts, given = column(records, "text"), column(labelled, "labels") + [None] * len(others)
     true, found = tally(column(records, "labels")), []
     z = Z * (1 - size / len(records)) ** 0.5
-    for row in tftm.summarize(tftm.LabeledLDA().fit(texts, given), texts, given):
+    # Counting fits again on the labelled rows alone, so a first fit on all would only take time.
+    model = tftm.LabeledLDA().fit(texts[:size], given[:size])
+    for row in tftm.summarize(model, texts, given):
         count, share = true[row["label"]], row["counted"] / size
         wilson = (
             2 * z * (share * (1 - share) / size + (z / size / 2) ** 2) ** 0.5 / (1 + z**2 / size)
