@@ -71,6 +71,18 @@ def partly_labelled():
     return tftm.LabeledLDA(sweeps=10).fit(texts, given), texts, given
 
 
+def test_a_text_that_was_asked_once_speaks_for_its_many_copies():
+    texts, labels = planted(600, 0.3, 7)
+    texts += [["unanswered"]] * 400
+    given = labels[:150] + [None] * 450 + ["skipped"] + [None] * 399
+    row = find(
+        tftm.summarize(tftm.LabeledLDA(sweeps=0).fit(texts, given), texts, given),
+        "(all)",
+        "skipped",
+    )
+    assert row["counted"] == 1 and 330 < row["low"] < 400 <= row["estimate"] <= row["high"] < 440
+
+
 def test_a_models_own_sample_is_counted_out_of_fold(partly_labelled):
     rows = tftm.summarize(*partly_labelled)
     row, once = find(rows, "(all)", "a"), find(rows, "(all)", "once")

@@ -17,6 +17,7 @@ from tftm.errors import UserError
 from tftm.evaluation.counts import Estimate, Unlabelled
 from tftm.evaluation.overlap import trained_on
 from tftm.evaluation.refits import cross_fit
+from tftm.evaluation.repeats import AGREEMENT, settled_copies
 from tftm.models.base import TopicModel
 from tftm.models.reading import Supervision
 from tftm.scoring.model import FittedModel
@@ -109,13 +110,18 @@ def _label_counts(
     unread = np.setdiff1d(np.flatnonzero(written), truth.rows)
     sample = Truth(truth.rows[written[truth.rows]], truth.matrix[written[truth.rows]], truth.labels)
     sizes = members[:, unread].sum(1)[:, None]
-    estimate = low = high = np.zeros_like(counted)
+    copies, chances = settled_copies(documents, sample, unread)
+    repeated, unread = (members[:, copies] @ chances).toarray(), np.setdiff1d(unread, copies)
+    estimate, low, high = (
+        np.round(share * repeated).astype(np.int64) for share in (1, AGREEMENT, 1)
+    )
     # With no labelled text anywhere, nothing says how far the model errs.
     blind = not model.measured and not len(sample.rows)
     if len(unread) and not blind:
         numbers = number_groups(groups, len(documents))
         found = _estimate(model, texts, documents, sample, unread, members[:, unread], numbers)
-        estimate, low, high = found.whole(sizes)
+        more = found.whole(members[:, unread].sum(1)[:, None])
+        estimate, low, high = np.add((estimate, low, high), more)
     examples = counted[0] + np.pad(
         model.record.examples, (0, len(truth.labels) - len(model.labels))
     )
