@@ -11,12 +11,36 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 import tftm
-from tftm.cli import evaluate, export, predict, rename, report, summarize, terms, topics, train
+from tftm.cli import (
+    evaluate,
+    export,
+    predict,
+    rename,
+    report,
+    review,
+    serve,
+    summarize,
+    terms,
+    topics,
+    train,
+)
 from tftm.cli.flags import Parser
 from tftm.errors import UserError, logger
 from tftm.output import terminal_safe
 
-_COMMANDS = (train, predict, evaluate, terms, topics, rename, summarize, report, export)
+_COMMANDS = (
+    train,
+    predict,
+    evaluate,
+    terms,
+    topics,
+    rename,
+    summarize,
+    report,
+    export,
+    review,
+    serve,
+)
 _QUIET_TENSORFLOW = {
     "TF_CPP_MIN_LOG_LEVEL": "3",  # level 2 still reports a missing GPU driver
     "TF_ENABLE_ONEDNN_OPTS": "0",

@@ -1,0 +1,1 @@
+"""The web applications, and the server that hosts them."""
