@@ -5,6 +5,11 @@ from .corpus import read_corpus as read_corpus
 from .errors import UserError as UserError
 from .evaluation.assess import cross_validate as cross_validate
 from .evaluation.assess import evaluate as evaluate
+from .evaluation.progress import accuracy_so_far as accuracy_so_far
+from .evaluation.queues import choose_rows as choose_rows
+from .evaluation.queues import fitting_no_label as fitting_no_label
+from .evaluation.queues import likely_mistakes as likely_mistakes
+from .evaluation.queues import next_to_label as next_to_label
 from .evaluation.summarize import summarize as summarize
 from .models.estimators import CFSLDA as CFSLDA
 from .models.estimators import LDA as LDA

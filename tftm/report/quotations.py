@@ -10,16 +10,13 @@ from scipy import sparse
 from tftm.core.answers import Rankings, WordEvidence
 from tftm.core.matrices import best_first
 from tftm.core.targets import Truth
+from tftm.evaluation.mistakes import find_mistakes
 from tftm.evaluation.refits import Answers
 from tftm.scoring.model import FittedModel
 
 PASSAGE = 320  # characters
 _WORDS, _LEAST_WEIGHT = 8, 0.15  # the latter as a share of the heaviest word's
 _NAMES = 8  # under a quotation
-_SURE, _UNLIKELY = 0.8, 0.1
-# A model that seldom gets a label right is no judge of how it was used.
-_TRUSTED_TEXTS, _TRUSTED_SHARE = 5, 0.5
-_TRUSTED_SHARE_IF_ROUGH = 0.8  # Only the ranker's probabilities tell sure answers from guesses.
 
 
 class Pick(NamedTuple):
@@ -135,23 +132,10 @@ def _judged(
     model: FittedModel, given: Truth, ranked: Rankings, figures: list[dict[str, Any]]
 ) -> _Candidates:
     n_labels = len(figures)
-    truth, chosen = given.matrix[:, :n_labels], ranked.chosen(n_labels)
-    chances = ranked.likely(n_labels)
-    # Arithmetic may sort a table in place, and these must keep the best label first.
-    suggested = chosen.copy()
-    share = _TRUSTED_SHARE if model.scorer_name == "ranker" else _TRUSTED_SHARE_IF_ROUGH
-
-    def trusted(figure: str, among: str) -> np.ndarray:
-        return np.array([own[figure] >= share and own[among] >= _TRUSTED_TEXTS for own in figures])
-
-    sure = chances.multiply((chosen > truth).multiply(chances >= _SURE))
-    extra = sparse.csr_array(sure.multiply(trusted("precision", "suggested")))
-    yield "missing", extra, given.rows, suggested
-    # Failing to see a label is not enough: the model must be sure of one that the text lacks.
-    rival = extra.max(1).toarray().reshape(-1, 1)
-    unlikely = (truth > chosen) > (chances >= _UNLIKELY)
-    doubt = unlikely.multiply(trusted("recall", "support")).multiply(rival)
-    yield "doubtful", doubt, given.rows, suggested
+    truth, chances = given.matrix[:, :n_labels], ranked.likely(n_labels)
+    mistakes, suggested = find_mistakes(model, given, ranked, figures), ranked.chosen(n_labels)
+    yield "missing", mistakes.missing, given.rows, suggested
+    yield "doubtful", mistakes.doubtful, given.rows, suggested
     # Among texts that are equally sure, those with fewer other labels show this one best.
     plainness = 1 / np.maximum(np.diff(given.matrix.indptr), 1)[:, None]
     yield "typical", truth.multiply(chances) + 0.1 * truth.multiply(plainness), given.rows, None
