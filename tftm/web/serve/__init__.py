@@ -1,0 +1,1 @@
+"""Suggestions over HTTP: Annif's REST API, and `predict`'s own answers."""
