@@ -1,14 +1,50 @@
-"""Label texts in a local web page."""
+"""Label texts in a local web page, which suggests labels and learns from each answer."""
 
+import signal
+import sys
+import tempfile
 from argparse import Namespace
+from contextlib import ExitStack
+from pathlib import Path
 
 from tftm.cli import flags
-from tftm.errors import UserError
+from tftm.cli.inputs import log_lines
+from tftm.core.settings import LabeledSettings
+from tftm.errors import logger
 
 
 def add_flags(parser: flags.Parser) -> None:
-    flags.add_model(parser)
+    flags.add_data(parser)
+    flags.add_setting(parser, LabeledSettings.__dataclass_fields__["encoder"])
+    parser.add_argument(
+        "--port", type=flags.at_least(0), default=0, metavar="N", help="By default, any free one."
+    )
+    flags.add_switch(parser, "browser", "Open the page; --nobrowser only prints its address.", True)
 
 
 def run(arguments: Namespace) -> None:
-    raise UserError("review is not built yet")
+    from tftm.web import hosting
+    from tftm.web.review import access, launch
+    from tftm.web.review.app import create_app
+    from tftm.web.review.session import Session
+
+    token = access.new_token()
+    with ExitStack() as stack:
+        listener = stack.enter_context(hosting.reserve("127.0.0.1", arguments.port))
+        encoder = getattr(arguments, "encoder", None)
+        session = stack.enter_context(
+            Session(arguments.data, flags.read_options(arguments), encoder)
+        )
+        log_lines(session.sheet.corpus.summary())
+        logger.info("Answers are kept in %s. Stop with Ctrl-C", session.journal.path)
+
+        def announce(server: str) -> None:
+            address = f"{server}/{token}/"
+            print(address, flush=True)
+            if arguments.browser and sys.stdout.isatty() and launch.has_desktop():
+                folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="tftm-"))
+                launch.open_in_browser(address, Path(folder))
+
+        # `kill` then closes the journal and stops the worker, as Ctrl-C does.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        hosting.Server(create_app(session, token), listener, announce).run_until_stopped()

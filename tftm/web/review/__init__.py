@@ -1,0 +1,1 @@
+"""The page for labelling texts. Only the worker process, in `learner`, loads TensorFlow."""

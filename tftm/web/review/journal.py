@@ -1,0 +1,85 @@
+"""The SQLite file that holds the work, as events that are only ever added."""
+
+import os
+import sqlite3
+from pathlib import Path
+
+import msgspec
+
+from tftm.errors import UserError
+from tftm.web.review.events import AnyEvent
+
+_FORMAT = 1
+_DECODER = msgspec.json.Decoder(AnyEvent)
+
+
+class NotSaved(Exception):
+    """The disk did not take an event. The journal is as it was."""
+
+
+class Journal:
+    """One process has it at a time. The lock goes with the process, however that ends."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            # Only if it is new: closing any descriptor of a file drops this process's lock on it.
+            os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+        except FileExistsError:
+            pass
+        except OSError as error:
+            raise UserError(f"cannot keep the answers in {path}: {error.strerror}") from None
+        try:
+            self._database = _open(path)
+        except sqlite3.Error as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+                raise UserError(
+                    f"another tftm review has {path} open; use its page, or stop it first"
+                ) from None
+            raise UserError(f"cannot keep the answers in {path}: {error}") from None
+
+    def read(self) -> dict[int, AnyEvent]:
+        """The events by their numbers, the earliest first."""
+        try:
+            rows = self._database.execute("SELECT number, event FROM events ORDER BY number")
+            return {number: _DECODER.decode(event) for number, event in rows}
+        except (sqlite3.Error, msgspec.DecodeError) as error:
+            raise UserError(f"{self.path} is damaged: {error}") from None
+
+    def append(self, event: AnyEvent) -> int:
+        """Returns the event's number once the disk has it."""
+        if not self.path.exists():  # SQLite might go on writing to a file that nobody can open.
+            raise NotSaved(f"{self.path.name} was moved or deleted")
+        written = msgspec.json.encode(event).decode()
+        try:
+            cursor = self._database.execute("INSERT INTO events (event) VALUES (?)", [written])
+        except sqlite3.Error as error:
+            raise NotSaved(str(error)) from error
+        assert cursor.lastrowid is not None
+        return cursor.lastrowid
+
+    def close(self) -> None:
+        self._database.close()
+
+
+def _open(path: Path) -> sqlite3.Connection:
+    database = sqlite3.connect(path, timeout=0, isolation_level=None, check_same_thread=False)
+    try:
+        database.execute("PRAGMA locking_mode = EXCLUSIVE")
+        database.execute("PRAGMA synchronous = EXTRA")
+        database.execute("PRAGMA fullfsync = ON")  # On macOS, fsync stops at the drive's cache.
+        database.execute("BEGIN EXCLUSIVE")
+        (written_as,) = database.execute("PRAGMA user_version").fetchone()
+        if written_as > _FORMAT:
+            raise UserError(f"{path} was written by a newer tftm; upgrade to go on with it")
+        if written_as == 0:
+            database.execute(
+                "CREATE TABLE events (number INTEGER PRIMARY KEY, "
+                "time TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP, event TEXT NOT NULL)"
+            )
+            database.execute(f"PRAGMA user_version = {_FORMAT}")
+        database.execute("COMMIT")
+    except BaseException:
+        database.close()
+        raise
+    return database

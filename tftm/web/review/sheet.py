@@ -1,0 +1,74 @@
+"""DATA as the page asks it: each different text once, with the rows that hold it."""
+
+import hashlib
+import os
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from tftm.corpus import ReadOptions, Record, Source, read_corpus
+from tftm.corpus.names import is_added
+from tftm.corpus.table import cell_text
+from tftm.errors import UserError
+
+
+@dataclass
+class Text:
+    key: str  # the same wherever its rows move
+    content: str
+    rows: list[int] = field(default_factory=list)
+    given: list[str] | None = None  # the labels of its first labelled row
+
+
+class Sheet:
+    """Read once, and never written. A text's number is its place in `texts`."""
+
+    def __init__(self, data: str, options: ReadOptions) -> None:
+        if data == "-" or (os.path.exists(data) and Path(data).is_fifo()):
+            raise UserError("review needs a file, beside which it keeps the answers")
+        self.options = options
+        # The bundled corpora have no place of their own, so their files go in this folder.
+        self.path = Path(data if os.path.exists(data) else data.replace(":", "-")).absolute()
+        self.corpus = read_corpus(data, options, optional_labels=True)
+        self.source = Source(data, options, need_labels=True, optional_labels=True)
+        self.records: list[Record] = list(self.source)
+        if [record.text for record in self.records] != self.corpus.texts:
+            raise UserError(f"{data} changed while it was read; try again")
+
+        by_key: dict[str, Text] = {}
+        for row, content in enumerate(self.corpus.texts):
+            if not content.strip():
+                continue
+            key = _key_of(content)
+            text = by_key.setdefault(key, Text(key, content))
+            text.rows.append(row)
+            if text.given is None:
+                text.given = self.corpus.labels[row]
+        self.texts = list(by_key.values())
+        self.number_of = {key: number for number, key in enumerate(by_key)}
+
+    def other_cells(self, number: int) -> list[tuple[str, str]]:
+        """(column, value) for what else the text's first row holds."""
+        shown_elsewhere = {*self.source.text_columns, *self.source.label_columns}
+        cells = self.records[self.texts[number].rows[0]].cells
+        return [
+            (column, cell_text(cell))
+            for at, (column, cell) in enumerate(zip(self.source.table.columns, cells, strict=False))
+            if at not in shown_elsewhere and not is_added(column) and cell_text(cell).strip()
+        ]
+
+    def search(self, query: str) -> list[int]:
+        """The texts that hold every word of the query, in any case."""
+        found = list(range(len(self.texts)))
+        for word in query.casefold().split():
+            found = [number for number in found if word in self._folded[number]]
+        return found
+
+    @cached_property
+    def _folded(self) -> list[str]:
+        return [text.content.casefold() for text in self.texts]
+
+
+def _key_of(content: str) -> str:
+    spaced_evenly = " ".join(content.split())
+    return hashlib.blake2b(spaced_evenly.encode(errors="surrogatepass"), digest_size=16).hexdigest()

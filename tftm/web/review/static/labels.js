@@ -1,0 +1,42 @@
+// The labels, kept in the page so that searching them waits for nothing.
+
+import { call, status } from "./server.js";
+
+let version = null;
+export let labels = new Map();
+
+const folded = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase().trim();
+export const nameOf = (key) => labels.get(key)?.name ?? key;
+export const labelCalled = (name) => [...labels.values()].find((label) => label.plain === folded(name));
+
+// Returns whether they have changed.
+export async function refreshLabels() {
+  if (version === status.catalogue_version) return false;
+  const reply = await call("labels");
+  version = reply.version;
+  labels = new Map(reply.labels.map((label) => [label.key, searchable(label)]));
+  return true;
+}
+
+function searchable(label) {
+  const others = [...label.other_names, ...label.keywords];
+  return { ...label, plain: folded(label.name), others, plainOthers: others.map(folded) };
+}
+
+// The best matches as {label, via}, where `via` is the other name or keyword that matched.
+export function findLabels(query, most) {
+  const wanted = folded(query);
+  const words = wanted.split(/\s+/);
+  const startsWords = (text) => words.every((word) => text.startsWith(word) || text.includes(` ${word}`));
+  const uses = new Map(status.uses);
+  const found = [];
+  for (const label of labels.values()) {
+    const name = label.plain;
+    const other = label.plainOthers.findIndex(startsWords);
+    const ways = [name === wanted, name.startsWith(wanted), startsWords(name), other >= 0, name.includes(wanted)];
+    const rank = ways.indexOf(true);
+    if (rank >= 0) found.push({ label, rank, uses: uses.get(label.key) ?? 0, via: rank === 3 && label.others[other] });
+  }
+  found.sort((a, b) => a.rank - b.rank || b.uses - a.uses || a.label.name.length - b.label.name.length);
+  return found.slice(0, most);
+}

@@ -1,0 +1,36 @@
+// Requests to the server. Every reply brings its status, which is passed on to listeners.
+
+export let status = null;
+const listeners = [];
+const STOPPED = "Not saved: tftm review does not answer. If it has stopped, start it again and open the new address.";
+
+export class Refusal extends Error {
+  constructor(detail, question) {
+    super(detail[0].toUpperCase() + detail.slice(1) + (detail.endsWith(".") ? "" : "."));
+    this.question = question;
+  }
+}
+
+export const onStatus = (listener) => listeners.push(listener);
+export const isRunning = (job) => status.running.includes(job);
+
+export async function call(path, body = {}) {
+  let response, reply;
+  try {
+    response = await fetch(`api/${path}`, {
+      method: "POST",
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify(body),
+    });
+    reply = await response.json();
+  } catch {
+    throw new Refusal(response ? "Not saved: tftm review met an error, which its terminal shows." : STOPPED);
+  }
+  if (!response.ok) throw new Refusal(reply.detail, reply.question);
+  // Replies may overtake each other.
+  if (reply.status && reply.status.last_event >= (status?.last_event ?? 0)) {
+    status = reply.status;
+    for (const listener of listeners) await listener();
+  }
+  return reply;
+}
