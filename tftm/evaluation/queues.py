@@ -1,27 +1,26 @@
 """Which rows people should read next. See docs/choosing.md."""
 
-from collections.abc import Hashable, Iterable
-from itertools import pairwise
+from collections.abc import Iterable
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tftm.core.answers import Rankings
 from tftm.core.metrics import ranking_figures
 from tftm.core.settings import TextSettings
 from tftm.core.targets import read_targets, read_truth
 from tftm.errors import UserError
 from tftm.evaluation.mistakes import find_mistakes
 from tftm.evaluation.refits import honest_answers
-from tftm.evaluation.variety import positions, varied
+from tftm.evaluation.variety import covering, positions
+from tftm.evaluation.worklist import Worklist
 from tftm.models.base import TopicModel
 from tftm.text.inputs import Texts, as_texts, n_texts, select
 from tftm.text.terms import fit_lexicon
 
 RANDOM_EVERY = 5  # one row in so many is drawn at random
-_MOST_CONSIDERED = 5000  # which bounds the time that an encoder takes
-_CANDIDATES_A_ROW = 25
+_MOST_SCORED = 5000  # texts, which bounds the time that an encoder takes
+_MOST_COMPARED = 2000  # candidates, and texts already read: each pair is compared
 
 
 class ChosenRow(NamedTuple):
@@ -64,19 +63,22 @@ def choose_rows(
     """`next_to_label`'s rows, each with whether it was drawn at random."""
     _check_whole(n=n, seed=seed)
     texts = as_texts(texts)
-    waiting, n_read = _waiting_rows(model, texts, labels, exclude, seed)
+    worklist, labelled = Worklist(texts), _labelled_rows(model, texts, labels)
+    done = np.append(labelled, worklist.checked(exclude, "exclude"))
+    waiting, read = worklist.waiting(done, seed), worklist.each_once(done)
     # Counting on from the texts that were read keeps the share, however small the batches are.
-    turns = n_read + np.arange(min(n, len(waiting)))
+    turns = len(read) + np.arange(min(n, len(waiting)))
     at_random = turns % RANDOM_EVERY == RANDOM_EVERY - 1
     # The random rows are drawn first, or they would lack the hard texts.
     drawn, others = np.split(waiting, [at_random.sum()])
     rows = np.empty(len(turns), int)
     rows[at_random] = drawn
     if n_picked := len(rows) - len(drawn):
-        generator = np.random.default_rng([seed, n_read])
-        considered = generator.permutation(others)[: max(_MOST_CONSIDERED, n_picked)]
-        places = _informative(model, select(texts, considered), n_picked, generator)
-        rows[~at_random] = considered[places]
+        generator = np.random.default_rng([seed, len(read)])
+        scored = generator.permutation(others)[: max(_MOST_SCORED, n_picked)]
+        compared = generator.permutation(read)[:_MOST_COMPARED]
+        some = select(texts, np.append(scored, compared))
+        rows[~at_random] = scored[_informative(model, some, worklist.copies[scored], n_picked)]
     return list(map(ChosenRow, rows.tolist(), at_random.tolist()))
 
 
@@ -87,7 +89,8 @@ def fitting_no_label(
     comes first. The arguments are as for `next_to_label`."""
     _check_whole(n=n)
     texts, fitted = as_texts(texts), model.fitted_
-    waiting, _ = _waiting_rows(model, texts, labels, exclude, seed=0)
+    worklist, labelled = Worklist(texts), _labelled_rows(model, texts, labels)
+    waiting = worklist.waiting(np.append(labelled, worklist.checked(exclude, "exclude")))
     if not len(waiting):
         return []
     documents = fitted.read(select(texts, waiting))
@@ -105,78 +108,43 @@ def likely_mistakes(model: TopicModel, texts: Any, labels: Any, n: int = 50) -> 
     if not (fitted.labels.supervised and fitted.measured):
         return []
     truth = read_truth(labels, n_texts(texts), fitted.labels, optional=True)
-    keys = _text_keys(select(texts, truth.rows))
-    if len(set(keys) - {None}) < 2:  # so none can be held out
+    worklist = Worklist(texts)
+    if len(worklist.each_once(truth.rows)) < 2:  # so none can be held out
         return []
     ranked = honest_answers(fitted, texts, truth, np.arange(n_texts(texts))).rankings
     figures = ranking_figures(truth.matrix, ranked, truth.labels, fitted.record.examples)
     missing, doubtful = find_mistakes(fitted, truth, ranked, figures["by_label"])
     sureness = missing.max(1).toarray() + doubtful.max(1).toarray()
     surest = np.argsort(-sureness, kind="stable")[: np.count_nonzero(sureness)]
-    return truth.rows[_each_once(keys, surest)[:n]].tolist()
+    return worklist.each_once(truth.rows[surest])[:n].tolist()
 
 
-def _informative(
-    model: TopicModel | None, texts: Texts, n: int, generator: np.random.Generator
-) -> np.ndarray:
-    """The places of `n` varied texts among those that the model is least sure of."""
+def _informative(model: TopicModel | None, texts: Texts, copies: np.ndarray, n: int) -> np.ndarray:
+    """The places of `n` texts to read, among the first ones, whose `copies` are given.
+    The remaining texts have been read."""
+    size, weights = len(copies), copies.astype(np.float64)
     if model is None:
         try:
             lexicon, documents = fit_lexicon(texts, TextSettings())
         except UserError:  # they hold no word to tell them apart by
             return np.arange(n)
-        return varied(positions(documents, lexicon.n_topical), n, generator)
-    fitted = model.fitted_
-    documents = fitted.read(texts)
-    candidates = np.arange(len(documents))
-    if fitted.labels.supervised:
-        margins = _margins(fitted.rank(documents))
-        candidates = np.argsort(margins, kind="stable")[: _CANDIDATES_A_ROW * n]
-    vectors = positions(documents[candidates], fitted.lexicon.n_topical)
-    return candidates[varied(vectors, n, generator)]
+    else:
+        fitted = model.fitted_
+        lexicon, documents = fitted.lexicon, fitted.read(texts)
+        if fitted.labels.supervised:
+            weights *= 1 - fitted.rank(documents[:size]).probabilities[:, 0]
+    candidates, spare = np.split(np.argsort(-weights, kind="stable"), [_MOST_COMPARED])
+    vectors = positions(documents, lexicon.n_topical)
+    picks = covering(vectors[candidates], weights[candidates], vectors[size:], n)
+    return np.append(candidates[picks], spare)[:n]
 
 
-def _margins(ranked: Rankings) -> np.ndarray:
-    """How far each text's best label leads the next."""
-    chances = np.pad(ranked.probabilities, [(0, 0), (0, 1)])
-    return chances[:, 0] - chances[:, 1]
-
-
-def _waiting_rows(
-    model: TopicModel | None, texts: Texts, labels: Any, exclude: Iterable[int], seed: int
-) -> tuple[np.ndarray, int]:
-    """The rows that may be asked, in random order, and how many different texts are done with."""
-    keys, closed = _text_keys(texts), list(exclude)
-    if not all(isinstance(row, Integral) and 0 <= row < len(keys) for row in closed):
-        raise UserError(f"exclude must hold row numbers from 0 to {len(keys) - 1}")
-    if labels is not None:
-        supervised = model is not None and model.fitted_.labels.supervised
-        space = model.fitted_.labels if model is not None and supervised else None
-        closed += read_targets(labels, len(keys), space).labelled.tolist()
-    done = {keys[row] for row in closed}
-    shuffled = np.random.default_rng(seed).permutation(len(keys))
-    return _each_once(keys, shuffled, done), len(done)
-
-
-def _each_once(keys: list[Hashable], rows: np.ndarray, done: Iterable[Hashable] = ()) -> np.ndarray:
-    """The first of `rows` with each text, unless that is blank or `done`."""
-    firsts: dict[Hashable, int] = {}
-    for row in rows.tolist():
-        firsts.setdefault(keys[row], row)
-    for key in (None, *done):
-        firsts.pop(key, None)
-    return np.array(list(firsts.values()), int)
-
-
-def _text_keys(texts: Texts) -> list[Hashable]:
-    """Equal for texts that differ in spacing at most, and None for a blank one."""
-    if isinstance(texts, list):
-        strings = (text if isinstance(text, str) else " ".join(map(str, text)) for text in texts)
-        return [" ".join(text.split()) or None for text in strings]
-    counts = texts.sorted_indices()
-    counts.eliminate_zeros()
-    entries = np.stack([counts.indices, counts.data], 1)
-    return [entries[start:stop].tobytes() or None for start, stop in pairwise(counts.indptr)]
+def _labelled_rows(model: TopicModel | None, texts: Texts, labels: Any) -> np.ndarray:
+    if labels is None:
+        return np.zeros(0, int)
+    has_labels = model is not None and model.fitted_.labels.supervised
+    space = model.fitted_.labels if model is not None and has_labels else None
+    return read_targets(labels, n_texts(texts), space).labelled
 
 
 def _check_whole(**arguments: Any) -> None:

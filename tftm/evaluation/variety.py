@@ -1,44 +1,50 @@
-"""Picking texts that are unlike each other."""
-
-import warnings
+"""Picking texts that stand for many others, and are unlike each other and those already read."""
 
 import numpy as np
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
+from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.preprocessing import normalize
-from sklearn.utils.extmath import randomized_svd
+from sklearn.utils.extmath import safe_sparse_dot
 
 from tftm.core.documents import Documents
-from tftm.core.matrices import used_columns
 
-_WIDTH = 100  # of the vectors that are made from words
-_ROUNDS = 20
+Vectors = np.ndarray | sparse.csr_array
 
 
-def positions(documents: Documents, n_terms: int) -> np.ndarray:
-    """[texts, width] unit vectors: the encoder's, or else by latent semantic analysis."""
+def positions(documents: Documents, n_terms: int) -> Vectors:
+    """A unit vector for each text: the encoder's, or else its terms' tf-idf."""
     if documents.vectors is not None:
         return documents.vectors
-    _, counts = used_columns(documents.counts(n_terms))
-    if not counts.nnz:
-        return np.zeros((len(documents), 1), np.float32)
-    weights = TfidfTransformer(sublinear_tf=True).fit_transform(counts.astype(np.float32))
-    left, sizes, _ = randomized_svd(weights, _WIDTH, n_iter=2, random_state=0)
-    return normalize(left * sizes)
+    counts = documents.counts(max(n_terms, 1)).astype(np.float32)
+    return sparse.csr_array(TfidfTransformer(sublinear_tf=True).fit_transform(counts))
 
 
-def varied(vectors: np.ndarray, n: int, generator: np.random.Generator) -> np.ndarray:
-    """The places of `n` vectors: the most central one of each k-means cluster, largest first."""
-    if n >= len(vectors):
-        return np.arange(len(vectors))
-    means = KMeans(n, n_init=1, max_iter=_ROUNDS, random_state=generator.integers(2**31))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # equal vectors leave clusters empty
-        clusters = means.fit_predict(vectors)
-    distances = np.linalg.norm(vectors - means.cluster_centers_[clusters], axis=1)
-    by_distance = np.argsort(distances, kind="stable")
-    _, firsts, sizes = np.unique(clusters[by_distance], return_index=True, return_counts=True)
-    central = by_distance[firsts[np.argsort(-sizes, kind="stable")]]
-    spare = np.setdiff1d(np.arange(len(vectors)), central)
-    return np.append(central, spare)[:n]
+def covering(candidates: Vectors, weights: np.ndarray, read: Vectors, n: int) -> np.ndarray:
+    """The places of up to `n` candidates, best first (greedy facility location).
+
+    A candidate is covered as far as it is like some text that was read or picked. Each pick is
+    the one that adds the most cover, summed over the candidates by their `weights`.
+    """
+    likeness = _likeness(candidates, candidates)
+    np.fill_diagonal(likeness, 1)  # also for a text with no known word
+    cover = _likeness(candidates, read).max(1, initial=0)
+
+    def gains_from(places: np.ndarray) -> np.ndarray:
+        """What each candidate would add to the cover of those at `places`."""
+        added = np.maximum(likeness[places] - cover[places, None], 0)
+        return np.einsum("i,ij->j", weights[places], added)
+
+    gains, picks = gains_from(np.arange(len(weights))), []
+    for _ in range(min(n, len(weights))):
+        pick = int(gains.argmax())
+        nearer = np.flatnonzero(likeness[pick] > cover)
+        gains -= gains_from(nearer)
+        cover[nearer] = likeness[pick, nearer]
+        gains += gains_from(nearer)
+        gains[pick] = -np.inf
+        picks.append(pick)
+    return np.array(picks, int)
+
+
+def _likeness(first: Vectors, second: Vectors) -> np.ndarray:
+    """Squared cosines, so that one close text counts for more than several distant ones."""
+    return np.maximum(safe_sparse_dot(first, second.T, dense_output=True), 0) ** 2
