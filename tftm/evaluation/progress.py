@@ -1,42 +1,99 @@
-"""How accurate a model is while its rows are still being labelled. See docs/choosing.md."""
+"""How accurate a model is while its rows are still being labelled. See docs/choosing.md.
+
+Chosen rows are harder than the others, so only rows drawn at random can speak for unread texts.
+"""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import sparse, stats
 
+from tftm.core.answers import Rankings
+from tftm.core.folds import N_FOLDS
 from tftm.core.targets import read_truth
-from tftm.evaluation.refits import honest_answers
+from tftm.evaluation.refits import across_folds, unfitted
+from tftm.evaluation.worklist import Worklist
 from tftm.models.base import TopicModel
-from tftm.text.inputs import as_texts, n_texts
+from tftm.models.labeled import fit_arranged
+from tftm.models.run import Extras, Supervision
+from tftm.text.inputs import as_texts, n_texts, select
 
 LEAST_ROWS = 5
+_MOST_SCORED = 5000  # of the unread texts
 
 
 class Accuracy(NamedTuple):
-    """The share of texts whose best suggestion is right, and its 90% interval."""
+    """A share of texts, and its 90% interval."""
 
     estimate: float
     low: float
     high: float
-    n_rows: int  # the random rows that it rests on
+    n_rows: int  # the labelled random rows that it rests on
 
 
 def accuracy_so_far(
     model: TopicModel, texts: Any, labels: Any, random_rows: Iterable[int]
 ) -> Accuracy | None:
-    """None until `LEAST_ROWS` of the `random_rows` are labelled. It fits the model again."""
+    """How often the best label would be right for a new text like these, if a model like this
+    one learned from these labels. Where no label applies, it is right to suggest none.
+
+    It takes one more fit. Equal texts count once. The answer is None for a model with no labels,
+    and until 5 of the random rows are labelled.
+
+    Args:
+        model: A fitted model, whose settings and vocabulary are used.
+        texts: All the texts, labelled or not.
+        labels: As for `next_to_label`.
+        random_rows: The rows that were drawn at random, as `choose_rows` marks them.
+    """
     texts, fitted = as_texts(texts), model.fitted_
+    worklist = Worklist(texts)
+    drawn = worklist.checked(random_rows, "random_rows")
     if not fitted.labels.supervised:
         return None
     truth = read_truth(labels, n_texts(texts), fitted.labels, optional=True)
-    at_random = np.isin(truth.rows, list(random_rows))
+    read, unread = worklist.each_once(truth.rows), worklist.waiting(truth.rows)
+    at_random = np.isin(worklist.text_of[read], worklist.text_of[drawn])
     if at_random.sum() < LEAST_ROWS:
         return None
-    ranked = honest_answers(fitted, texts, truth, np.arange(n_texts(texts))).rankings
-    best = ranked.labels[:, 0]
-    hit = (best >= 0) & (truth.matrix[np.arange(len(best)), best] > 0)
-    right = np.where(truth.matrix.sum(1) > 0, hit, ranked.n_chosen == 0)[at_random]
-    low, high = stats.binomtest(int(right.sum()), len(right)).proportion_ci(0.9, "wilson")
-    return Accuracy(float(right.mean()), float(low), float(high), len(right))
+
+    given = truth.matrix[np.searchsorted(truth.rows, read)]
+    supervision = Supervision(fitted.labels.extended(truth.labels), given, np.arange(len(read)))
+    # Without as many unlabelled texts as the model had, the folds would do worse than it does.
+    training = select(texts, np.append(read, unread[: fitted.record.n_unlabelled]))
+    settings = unfitted(fitted)
+    refit = fit_arranged(settings, training, supervision, Extras())
+    answers = (refit.out_of_fold or across_folds(settings, training, supervision, N_FOLDS)).rankings
+    right, confidence = _are_right(answers, given), answers.probabilities[:, 0]
+
+    on_unread = right[at_random].mean()
+    if len(unread):
+        # Hard texts leave first, so those that remain are easier than the random rows were.
+        ranked = refit.model.rank(refit.model.read(select(texts, unread[:_MOST_SCORED])))
+        easier_by = ranked.probabilities[:, 0].mean() - confidence[at_random].mean()
+        on_unread = np.clip(on_unread + _slope(confidence, right) * easier_by, 0, 1)
+    return _combined(right, float(on_unread), len(unread), int(at_random.sum()))
+
+
+def _are_right(answers: Rankings, given: sparse.csr_array) -> np.ndarray:
+    best = answers.labels[:, 0]
+    is_given = (best >= 0) & (given[np.arange(len(best)), best] > 0)
+    return np.where(given.sum(1) > 0, is_given, answers.n_chosen == 0)
+
+
+def _slope(confidence: np.ndarray, right: np.ndarray) -> float:
+    """How accuracy rises with confidence: 1 if that is calibrated, and 0 if it says nothing."""
+    (variance, covariance), _ = np.cov(confidence, right)
+    return float(np.clip(covariance / max(variance, 1e-6), 0, 1))
+
+
+def _combined(right: np.ndarray, on_unread: float, n_unread: int, n_random: int) -> Accuracy:
+    """Over read and unread texts. The interval is Jeffreys's, for a sample that is as precise."""
+    size = len(right) + n_unread
+    estimate = (float(right.sum()) + on_unread * n_unread) / size
+    estimated_part = (n_unread / size) ** 2
+    effective_size = 1 / (estimated_part / n_random + (1 - estimated_part) / size)
+    hits, misses = effective_size * estimate, effective_size * (1 - estimate)
+    low, high = stats.beta.interval(0.9, hits + 0.5, misses + 0.5)
+    return Accuracy(estimate, min(float(low), estimate), max(float(high), estimate), n_random)
