@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from tftm.core.language_codes import language_tag
 from tftm.core.version import __version__
 from tftm.errors import UserError
+from tftm.web.guard import Problem
 from tftm.web.serve import shapes
 from tftm.web.serve.batching import Options
 from tftm.web.serve.detection import language_shares
@@ -54,7 +55,7 @@ async def suggest_batch(
     return Json([{"results": own, "document_id": document.document_id} for document, own in pairs])
 
 
-@router.post("/projects/{project_id}/learn", status_code=403, response_model=None)
+@router.post("/projects/{project_id}/learn", status_code=403, response_class=Problem)
 async def learn(request: Request, project_id: str) -> None:
     """Always refused. Train again and replace the model's file."""
     project_of(request, project_id)

@@ -47,6 +47,8 @@ async def _refused(_: Request, error: HTTPException) -> Problem:
 
 
 async def _invalid(_: Request, error: RequestValidationError) -> Problem:
+    if isinstance(error.body, bytes):
+        return Problem(400, "Send the body with Content-Type: application/json.")
     first = error.errors()[0]
     place = ".".join(map(str, first["loc"]))
     return Problem(400, f"{place!a}: {first['msg']}")

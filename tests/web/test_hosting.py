@@ -1,0 +1,114 @@
+import http.client
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import httpx
+import pytest
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.testclient import TestClient
+
+import tftm
+from tests.web.running import running
+from tftm.errors import UserError
+from tftm.web.guard import Guard
+from tftm.web.hosting import reserve, run
+
+LIMIT = 1000
+
+
+async def echo(scope, receive, send):
+    if scope["type"] == "http":
+        await Response(await Request(scope, receive).body())(scope, receive, send)
+
+
+@pytest.fixture(scope="module")
+def url():
+    with running(echo, max_body_bytes=LIMIT) as url:
+        yield url
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+def test_a_body_at_the_limit_arrives_whole(url, chunked):
+    parts = [b"a" * (LIMIT - 1), b"b"]
+    response = httpx.post(url, content=iter(parts) if chunked else b"".join(parts))
+    assert response.content == b"".join(parts)
+
+
+@pytest.mark.parametrize(
+    ("header", "start"),
+    [
+        (("Content-Length", LIMIT + 1), b""),
+        (("Transfer-Encoding", "chunked"), b"%x\r\n%s\r\n" % (LIMIT + 1, b"a" * (LIMIT + 1))),
+    ],
+    ids=["stated", "chunked"],
+)
+def test_a_large_body_is_refused_before_it_ends(url, header, start):
+    with closing(http.client.HTTPConnection(url.removeprefix("http://"), timeout=30)) as connection:
+        connection.putrequest("POST", "/")
+        connection.putheader(*header)
+        connection.endheaders(start)
+        response = connection.getresponse()
+        assert response.status == 413
+        assert b"1,000 bytes" in response.read()
+
+
+@pytest.mark.parametrize(
+    ("host", "status"),
+    [
+        ("localhost:8000", 200),
+        ("LOCALHOST", 200),
+        ("127.0.0.1:1", 200),
+        ("[::1]:8000", 200),
+        ("example.org", 421),
+        ("localhost.example.org", 421),
+        ("127.0.0.1.example.org:8000", 421),
+        ("", 421),
+    ],
+)
+def test_on_loopback_the_host_header_must_name_this_machine(url, host, status):
+    assert httpx.get(url, headers={"Host": host}).status_code == status
+
+
+def test_elsewhere_any_host_header_will_do():
+    client = TestClient(Guard(echo, loopback=False))
+    assert client.get("/", headers={"Host": "example.org"}).status_code == 200
+
+
+def test_a_taken_port_is_named(url):
+    port = httpx.URL(url).port
+    with pytest.raises(UserError, match=f"port {port} is in use"):
+        run(echo, "127.0.0.1", port, pytest.fail)
+
+
+def test_a_port_out_of_range_is_refused():
+    with pytest.raises(UserError, match="from 0 to 65535"):
+        run(echo, "127.0.0.1", 70_000, pytest.fail)
+
+
+def test_a_reserved_port_takes_no_connections():
+    with reserve("127.0.0.1", 0) as listener, pytest.raises(ConnectionRefusedError):
+        socket.create_connection(listener.getsockname())
+
+
+def test_ctrl_c_ends_the_server_quietly():
+    script = """if True:
+        import signal
+        from starlette.applications import Starlette
+        from tftm.web.hosting import run
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
+        run(Starlette(), "127.0.0.1", 0, lambda url: print(url, flush=True))
+    """
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    root = Path(tftm.__file__).parents[1]
+    with subprocess.Popen([sys.executable, "-c", script], cwd=root, **pipes) as process:
+        try:
+            assert httpx.get(process.stdout.readline().strip()).status_code == 404
+        finally:
+            process.send_signal(signal.SIGINT)
+        assert process.communicate() == ("", "")
+    assert process.returncode == 0
