@@ -1,5 +1,7 @@
 """Picking texts that stand for many others, and are unlike each other and those already read."""
 
+from typing import TypeAlias
+
 import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
@@ -7,7 +9,7 @@ from sklearn.utils.extmath import safe_sparse_dot
 
 from tftm.core.documents import Documents
 
-Vectors = np.ndarray | sparse.csr_array
+Vectors: TypeAlias = np.ndarray | sparse.csr_array
 
 
 def positions(documents: Documents, n_terms: int) -> Vectors:

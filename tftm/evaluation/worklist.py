@@ -37,7 +37,7 @@ class Worklist:
         """Row numbers that a user gave as the argument `name`."""
         listed, size = list(rows), len(self.text_of)
         for row in listed:
-            if isinstance(row, bool) or not (isinstance(row, Integral) and 0 <= row < size):
+            if isinstance(row, bool) or not (isinstance(row, Integral) and 0 <= int(row) < size):
                 raise UserError(f"{name} must hold row numbers below {size:,}, not {row!r}")
         return np.array(listed, int)
 
