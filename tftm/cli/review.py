@@ -19,6 +19,7 @@ def add_flags(parser: flags.Parser) -> None:
     parser.add_argument(
         "--port", type=flags.at_least(0), default=0, metavar="N", help="By default, any free one."
     )
+    flags.add_switch(parser, "ignore_labels", "Take none of DATA's columns for labels.")
     flags.add_switch(parser, "browser", "Open the page; --nobrowser only prints its address.", True)
 
 
@@ -27,15 +28,14 @@ def run(arguments: Namespace) -> None:
     from tftm.web.review import access, launch
     from tftm.web.review.app import create_app
     from tftm.web.review.session import Session
+    from tftm.web.review.sheet import Sheet
 
     token = access.new_token()
     with ExitStack() as stack:
         listener = stack.enter_context(hosting.reserve("127.0.0.1", arguments.port))
-        encoder = getattr(arguments, "encoder", None)
-        session = stack.enter_context(
-            Session(arguments.data, flags.read_options(arguments), encoder)
-        )
-        log_lines(session.sheet.corpus.summary())
+        sheet = Sheet(arguments.data, flags.read_options(arguments), arguments.ignore_labels)
+        session = stack.enter_context(Session(sheet, getattr(arguments, "encoder", None)))
+        log_lines(sheet.corpus.summary())
         logger.info("Answers are kept in %s. Stop with Ctrl-C", session.journal.path)
 
         def announce(server: str) -> None:

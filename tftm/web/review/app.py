@@ -143,9 +143,7 @@ def _refusal(request: Request, error: Exception) -> Response:
         case Conflict():
             return _Reply({"detail": str(error), "question": error.question}, 409)
         case NotSaved():
-            return Problem(
-                507, f"not saved ({error}); the disk may be full, so make room and retry"
-            )
+            return Problem(507, f"not saved: {error}")
         case RequestValidationError():
             return Problem(422, error.errors()[0]["msg"])
     return Problem(400, str(error))

@@ -89,6 +89,8 @@ class Assistant:
             job()
         except UserError as error:
             problem = str(error)
+            if name == "fit":
+                logger.warning("No new model: %s", problem)
         except (EOFError, OSError):
             problem = "the process that fits models stopped, perhaps for lack of memory or disk"
             self._worker.discard()

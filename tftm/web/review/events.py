@@ -52,4 +52,9 @@ class Measured(Event):
     n_rows: int
 
 
-AnyEvent = Answered | Skipped | LabelAdded | LabelEdited | LabelsMerged | Undone | Measured
+class HandedOver(Event):
+    name: str  # of the spreadsheet
+
+
+Change = Answered | Skipped | LabelAdded | LabelEdited | LabelsMerged  # which can be undone
+AnyEvent = Change | Undone | Measured | HandedOver

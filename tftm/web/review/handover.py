@@ -1,6 +1,6 @@
 """Where the labelled spreadsheet, the model and the report go, and how they are written."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -21,21 +21,26 @@ class Handover(NamedTuple):
     options: ReadOptions  # by which that sheet is read
 
 
-def plan_handover(sheet: Sheet) -> Handover:
-    """Beside DATA, under the first names that hold nothing but an untouched earlier hand-over."""
+def plan_handover(sheet: Sheet, earlier: Collection[str]) -> Handover:
+    """Beside DATA, under the first names that are free.
+
+    So are those of this journal's `earlier` spreadsheets, if nobody has saved those files since.
+    """
     table_suffix = ".xlsx" if sheet.path.suffix.lower() in _WORKBOOK_SUFFIXES else ".csv"
     for number in count(1):
         stem = f"{sheet.path.stem}.labelled" + (f"-{number}" if number > 1 else "")
         table, model, report = (
             sheet.path.with_name(stem + suffix) for suffix in (table_suffix, ".tftm", ".html")
         )
-        if all(not path.exists() or is_untouched(path) for path in (table, model, report)):
+        existing = [path for path in (table, model, report) if path.exists()]
+        if not existing or (table.name in earlier and all(map(is_untouched, existing))):
             break
-    given = sheet.options
+
+    source = sheet.source
     options = ReadOptions(
-        text_column=given.text_column,
-        id_column=given.id_column,
-        group_column=given.group_column,
+        text_column=",".join(source.table.columns[at] for at in source.text_columns),
+        id_column=source.options.id_column,
+        group_column=source.options.group_column,
         label_column=LABELS_COLUMN,
         empty_labels="none",
     )

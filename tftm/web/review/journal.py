@@ -31,6 +31,7 @@ class Journal:
             raise UserError(f"cannot keep the answers in {path}: {error.strerror}") from None
         try:
             self._database = _open(path)
+            self._file = path.stat()
         except sqlite3.Error as error:
             if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
                 raise UserError(
@@ -48,13 +49,14 @@ class Journal:
 
     def append(self, event: AnyEvent) -> int:
         """Returns the event's number once the disk has it."""
-        if not self.path.exists():  # SQLite might go on writing to a file that nobody can open.
-            raise NotSaved(f"{self.path.name} was moved or deleted")
+        # SQLite would go on writing to a file that nobody can open again.
+        if not (self.path.exists() and os.path.samestat(self.path.stat(), self._file)):
+            raise NotSaved(f"{self.path.name} was moved or replaced; put it back, or start again")
         written = msgspec.json.encode(event).decode()
         try:
             cursor = self._database.execute("INSERT INTO events (event) VALUES (?)", [written])
         except sqlite3.Error as error:
-            raise NotSaved(str(error)) from error
+            raise NotSaved(f"{error}; if the disk is full, make room and try again") from error
         assert cursor.lastrowid is not None
         return cursor.lastrowid
 

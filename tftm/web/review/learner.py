@@ -40,8 +40,8 @@ class _RememberingEncoder(Encoder):
 class Learner:
     """Suggestions may be asked for on one thread while another fits."""
 
-    def __init__(self, texts: list[str], encoder: str | None) -> None:
-        self._texts, self._encoder_name = texts, encoder
+    def __init__(self, texts: list[str], copies: list[int], encoder: str | None) -> None:
+        self._texts, self._copies, self._encoder_name = texts, copies, encoder
         self._model: LabeledLDA | None = None
 
     def fit(self, labels: Labels, vocabulary: Vocabulary) -> None:
@@ -54,7 +54,7 @@ class Learner:
     def choose(self, queue: str, labels: Labels, skipped: list[int], n: int) -> list[Pick]:
         model, texts = self._model, self._texts
         if queue == "useful":
-            return [Pick(*row) for row in choose_rows(model, texts, labels, n, exclude=skipped)]
+            return self._most_useful(labels, skipped, n)
         if model is None:
             return []
         if queue == "unfitting":
@@ -102,7 +102,8 @@ class Learner:
         themes = []
         for topic in np.argsort(-shares):
             words = [word for word, _ in model.top_terms(model.topic_names_[topic], _THEME_WORDS)]
-            typical = np.argsort(-proportions[:, topic])[:_THEME_EXAMPLES]
+            n_held = [sum(word in text for word in words) for text in map(str.casefold, texts)]
+            typical = np.argsort(-proportions[:, topic] * np.sqrt(n_held))[:_THEME_EXAMPLES]
             themes.append(Theme(words, float(shares[topic]), [texts[row] for row in typical]))
         return [theme for theme in themes if theme.words]
 
@@ -110,9 +111,9 @@ class Learner:
         self, sheet: Path, options: ReadOptions, vocabulary: Vocabulary, model: Path, report: Path
     ) -> None:
         """Train on the labelled spreadsheet as it was written, as `tftm train` would."""
-        corpus = read_corpus(sheet, options, optional_labels=True, known_labels=vocabulary)
         if not vocabulary:
             raise UserError("there are no labels yet")
+        corpus = read_corpus(sheet, options, optional_labels=True, known_labels=vocabulary)
         trained = LabeledLDA(encoder=self._encoder)
         trained.fit(corpus.texts, corpus.labels, vocabulary=vocabulary, groups=corpus.groups)
         settings = trained.fitted_.settings | {"encoder": self._encoder_name}
@@ -125,6 +126,18 @@ class Learner:
     @cached_property
     def _encoder(self) -> Encoder | None:
         return _RememberingEncoder.open(self._encoder_name) if self._encoder_name else None
+
+    def _most_useful(self, labels: Labels, skipped: list[int], n: int) -> list[Pick]:
+        """Chosen among rows, as a text that many rows hold is worth more."""
+        text_of = np.repeat(np.arange(len(labels)), self._copies).tolist()
+        chosen = choose_rows(
+            self._model,
+            [self._texts[text] for text in text_of],
+            [labels[text] for text in text_of],
+            n,
+            exclude=np.searchsorted(text_of, skipped).tolist(),
+        )
+        return [Pick(text_of[row], at_random) for row, at_random in chosen]
 
     def _unlabelled_sample(self, labels: Labels) -> list[int]:
         """Nearly the same texts each time, whose vectors are therefore known."""

@@ -8,12 +8,13 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 from msgspec import structs
 
 from tftm.core.spelling import tidy
-from tftm.corpus import ReadOptions
 from tftm.errors import UserError
 from tftm.web.review.advice import Pick
 from tftm.web.review.assistant import Assistant
 from tftm.web.review.events import (
     Answered,
+    Change,
+    HandedOver,
     LabelAdded,
     LabelEdited,
     LabelsMerged,
@@ -56,13 +57,12 @@ def _locked(
 
 
 class Session:
-    def __init__(self, data: str, options: ReadOptions, encoder: str | None = None) -> None:
-        self.sheet = Sheet(data, options)
+    def __init__(self, sheet: Sheet, encoder: str | None = None) -> None:
+        self.sheet = sheet
         self.journal = Journal(self.sheet.path.with_name(f"{self.sheet.path.name}.review.sqlite"))
         self.work = Work(self.sheet, self.journal)
         self.lock = threading.RLock()
-        worker = Worker([text.content for text in self.sheet.texts], encoder)
-        self._assistant = Assistant(self.work, self.lock, worker)
+        self._assistant = Assistant(self.work, self.lock, Worker(sheet.texts, encoder))
         self._queues = Queues(self.work, self._assistant)
         self._handover: Handover | None = None
 
@@ -203,13 +203,14 @@ class Session:
         """The spreadsheet is written now, and the model and the report in the background."""
         if "handover" in self._assistant.running:
             raise UserError("the last hand-over is still being written")
-        handover = plan_handover(self.sheet)
+        handover = plan_handover(self.sheet, self.work.handed_over)
+        self.work.record(HandedOver(handover.sheet.name))
         with private_output(handover.sheet) as scratch:
             write_rows(labelled_rows(self.work), scratch, self.sheet.source)
         self._handover = handover
         self._assistant.train_for(handover)
 
-    def _record(self, event: Answered | LabelAdded | LabelEdited | LabelsMerged | Undone) -> int:
+    def _record(self, event: Change | Undone) -> int:
         number = self.work.record(event)
         self._assistant.refit_if_due()
         return number

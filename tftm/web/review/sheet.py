@@ -2,11 +2,12 @@
 
 import hashlib
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from tftm.corpus import ReadOptions, Record, Source, read_corpus
+from tftm.core.vocabulary import Vocabulary
+from tftm.corpus import Corpus, ReadOptions, Record, Source, read_corpus, read_vocabulary
 from tftm.corpus.names import is_added
 from tftm.corpus.table import cell_text
 from tftm.errors import UserError
@@ -23,14 +24,13 @@ class Text:
 class Sheet:
     """Read once, and never written. A text's number is its place in `texts`."""
 
-    def __init__(self, data: str, options: ReadOptions) -> None:
+    def __init__(self, data: str, options: ReadOptions, ignore_labels: bool = False) -> None:
         if data == "-" or (os.path.exists(data) and Path(data).is_fifo()):
             raise UserError("review needs a file, beside which it keeps the answers")
-        self.options = options
         # The bundled corpora have no place of their own, so their files go in this folder.
-        self.path = Path(data if os.path.exists(data) else data.replace(":", "-")).absolute()
-        self.corpus = read_corpus(data, options, optional_labels=True)
-        self.source = Source(data, options, need_labels=True, optional_labels=True)
+        self.path = Path(os.path.abspath(data if os.path.exists(data) else data.replace(":", "-")))
+        self.corpus = _read(data, options, ignore_labels)
+        self.source = Source(data, options, need_labels=not ignore_labels, optional_labels=True)
         self.records: list[Record] = list(self.source)
         if [record.text for record in self.records] != self.corpus.texts:
             raise UserError(f"{data} changed while it was read; try again")
@@ -44,17 +44,19 @@ class Sheet:
             text.rows.append(row)
             if text.given is None:
                 text.given = self.corpus.labels[row]
+        self._shown_elsewhere = set(self.source.text_columns)
+        if any(self.corpus.labels):
+            self._shown_elsewhere.update(self.source.label_columns)
         self.texts = list(by_key.values())
         self.number_of = {key: number for number, key in enumerate(by_key)}
 
     def other_cells(self, number: int) -> list[tuple[str, str]]:
         """(column, value) for what else the text's first row holds."""
-        shown_elsewhere = {*self.source.text_columns, *self.source.label_columns}
         cells = self.records[self.texts[number].rows[0]].cells
         return [
             (column, cell_text(cell))
             for at, (column, cell) in enumerate(zip(self.source.table.columns, cells, strict=False))
-            if at not in shown_elsewhere and not is_added(column) and cell_text(cell).strip()
+            if at not in self._shown_elsewhere and not is_added(column) and cell_text(cell).strip()
         ]
 
     def search(self, query: str) -> list[int]:
@@ -67,6 +69,23 @@ class Sheet:
     @cached_property
     def _folded(self) -> list[str]:
         return [text.content.casefold() for text in self.texts]
+
+
+def _read(data: str, options: ReadOptions, ignore_labels: bool) -> Corpus:
+    """Given a vocabulary, a column such as "category" is not taken for labels by its name alone."""
+    vocabulary = Vocabulary()
+    if options.vocabulary:
+        vocabulary = read_vocabulary(options.vocabulary, options.vocabulary_language)
+    corpus = read_corpus(
+        data,
+        replace(options, vocabulary=None),
+        need_labels=not ignore_labels,
+        optional_labels=True,
+        known_labels=vocabulary,
+        known_vocabulary=vocabulary,
+    )
+    labels = [None] * len(corpus) if ignore_labels else corpus.labels
+    return replace(corpus, labels=labels, vocabulary=vocabulary)
 
 
 def _key_of(content: str) -> str:

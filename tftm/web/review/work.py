@@ -1,11 +1,13 @@
 """Where the labelling stands: DATA's own labels, and the journal's events played over them."""
 
 from collections import Counter
+from functools import cache
 
 from tftm.web.review.catalogue import Catalogue
 from tftm.web.review.events import (
     Answered,
     AnyEvent,
+    HandedOver,
     LabelAdded,
     LabelEdited,
     LabelsMerged,
@@ -56,7 +58,8 @@ class Work:
 
     def labels(self) -> list[list[str] | None]:
         """For each text, as the library takes them."""
-        return [self.catalogue.labels_of(keys) for keys in self._keys]
+        labels_of = cache(self.catalogue.labels_of)  # Many texts have the same.
+        return [None if keys is None else labels_of(tuple(keys)) for keys in self._keys]
 
     def uses(self) -> Counter[str]:
         """How many texts have each label."""
@@ -74,6 +77,7 @@ class Work:
         self.last_event: dict[int, int] = {}  # by text
         self.undoable: list[int] = []
         self.curve: list[Measured] = []
+        self.handed_over: set[str] = set()
         undone = {event.event for event in self.events.values() if isinstance(event, Undone)}
         for number, event in self.events.items():
             if number not in undone and not isinstance(event, Undone):
@@ -84,6 +88,9 @@ class Work:
             case Measured():
                 earlier = [point for point in self.curve if point.n_labelled < event.n_labelled]
                 self.curve = [*earlier, event]
+                return
+            case HandedOver():
+                self.handed_over.add(event.name)
                 return
             case Seen() if event.text not in self.sheet.number_of:
                 return  # Its answer is kept, in case the text comes back into DATA.

@@ -8,6 +8,7 @@ from multiprocessing.managers import BaseManager
 from typing import TYPE_CHECKING
 
 from tftm.errors import logger
+from tftm.web.review.sheet import Text
 
 if TYPE_CHECKING:
     from tftm.web.review.learner import Learner
@@ -15,10 +16,10 @@ if TYPE_CHECKING:
 _NICENESS = 5
 
 
-def _new_learner(texts: list[str], encoder: str | None) -> "Learner":
+def _new_learner(texts: list[str], copies: list[int], encoder: str | None) -> "Learner":
     from tftm.web.review.learner import Learner
 
-    return Learner(texts, encoder)
+    return Learner(texts, copies, encoder)
 
 
 class _Manager(BaseManager):
@@ -31,8 +32,9 @@ _Manager.register("learner", _new_learner)
 class Worker:
     """Starts on first use, and again after it has died, as when memory ran out."""
 
-    def __init__(self, texts: list[str], encoder: str | None) -> None:
-        self._arguments = (texts, encoder)
+    def __init__(self, texts: list[Text], encoder: str | None) -> None:
+        contents, copies = [text.content for text in texts], [len(text.rows) for text in texts]
+        self._arguments = (contents, copies, encoder)
         self._starting = threading.Lock()
         self._manager: _Manager | None = None
         self._learner: Learner | None = None
@@ -44,15 +46,16 @@ class Worker:
             if self._stopped:
                 raise EOFError("the worker was stopped")
             if self._learner is None:
-                self._manager = _Manager(ctx=multiprocessing.get_context("spawn"))
-                self._manager.start(_prepare_process)
-                self._learner = self._manager.learner(*self._arguments)  # type: ignore[attr-defined]
+                manager = _Manager(ctx=multiprocessing.get_context("spawn"))
+                manager.start(_prepare_process)
+                self._manager = manager
+                self._learner = manager.learner(*self._arguments)  # type: ignore[attr-defined]
             return self._learner
 
     def discard(self) -> None:
         manager, self._manager, self._learner = self._manager, None, None
-        if hasattr(manager, "shutdown"):  # which a manager gets once it has started
-            manager.shutdown()  # type: ignore[union-attr]
+        if manager:
+            manager.shutdown()
 
     def stop(self) -> None:
         self._stopped = True

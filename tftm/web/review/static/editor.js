@@ -2,6 +2,7 @@
 
 import { action, dialog, openDialog, textBox, tryInDialog } from "./dialog.js";
 import { findLabels, labelCalled } from "./labels.js";
+import { carryTick } from "./question.js";
 import { call, Refusal } from "./server.js";
 
 // `done` is given the event's number, and a sentence that says what was done.
@@ -34,7 +35,8 @@ export function editLabels(done) {
       const into = complete(target);
       if (!label || !into) throw new Refusal("To merge, choose two labels that exist");
       const { event } = await call("labels/merge", { key: label.key, into: into.key });
-      done(event, `Merged ${label.name} into ${into.name}`, into.key, label.key);
+      carryTick(label.key, into.key);
+      done(event, `Merged ${label.name} into ${into.name}`);
     } else if (label) {
       done((await call("labels/edit", { key: label.key, ...wording })).event, `Saved the label ${name.value}`);
     } else {

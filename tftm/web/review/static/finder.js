@@ -1,6 +1,7 @@
 // The box in which a label is found by typing, or added.
 
 import { findLabels, labelCalled } from "./labels.js";
+import { typingUnticks } from "./question.js";
 
 const MOST_MATCHES = 8;
 export const finder = document.getElementById("finder");
@@ -57,8 +58,14 @@ function render() {
   finder.setAttribute("aria-activedescendant", matches[selected] ? `match-${selected}` : "");
   list.replaceChildren(...matches.map((match, place) => {
     const attributes = { id: `match-${place}`, role: "option", "aria-selected": place === selected, click: () => choose(place) };
-    if (match.label) return make("div.row", attributes, clipped(match.label.name), match.via && make("small.clip", named(match.via)));
-    const hint = matches.length === 1 && (selected < 0 ? "No label matches. Enter twice adds it." : "Enter adds it.");
-    return make("div.row", attributes, make("span", "New label: ", named(match.name)), hint && make("small", hint));
+    const name = match.label ? clipped(match.label.name) : make("span", "New label: ", named(match.name));
+    const hint = hintFor(match);
+    return make("div.row", attributes, name, hint && make("small.clip", named(hint)));
   }));
+}
+
+function hintFor({ label, via }) {
+  if (label) return typingUnticks(label.key) ? "Enter unticks it." : via;
+  if (matches.length > 1) return selected === matches.length - 1 ? "Enter adds it." : "↑ and Enter add it.";
+  return selected < 0 ? "No label matches. Enter twice adds it." : "Enter adds it.";
 }

@@ -1,9 +1,9 @@
 // Going through a queue. The page moves on only when the server has saved the answer.
 
-import { clearFinder } from "./finder.js";
+import { clearFinder, finder } from "./finder.js";
 import { nameOf } from "./labels.js";
-import { isTouched, question, showQuestion, tickedKeys, toggle } from "./question.js";
-import { call, Refusal, status } from "./server.js";
+import { addSuggestions, isTouched, question, showQuestion, tickedKeys, toggle, typingUnticks } from "./question.js";
+import { call, isRunning, Refusal, status } from "./server.js";
 
 export const QUEUES = {
   useful: { title: "Most useful next", empty: "Every text is labelled or skipped." },
@@ -12,10 +12,12 @@ export const QUEUES = {
   skipped: { title: "Skipped", empty: "No more skipped texts." },
   search: { title: "Search results", empty: "No more texts hold these words." },
 };
+const CANNOT_BE_DONE = 400;
 const element = (id) => document.getElementById(id);
 
 export let view = { queue: "useful", search: "", since: 0 };
 const history = []; // This tab's events, so that it does not undo another's.
+let undone = []; // Texts that were passed on the way back. They come again, ticked as they were.
 let isPending = false;
 let turn = Promise.resolve();
 
@@ -41,8 +43,10 @@ export function remember(event, what) {
 }
 
 export async function openQueue(queue, search = "") {
-  view = { queue, search, since: status?.last_event ?? 0 };
-  show(await call("next", view));
+  const opened = { queue, search, since: status?.last_event ?? 0 };
+  const reply = await call("next", opened);
+  [view, undone] = [opened, []];
+  show(reply);
 }
 
 // `keys` is [] where none applies, and null for a skip.
@@ -51,24 +55,33 @@ export async function answer(keys) {
   const reply = await call("answer", { ...view, text, at_random, revision, labels: keys });
   const verdict = keys ? `Saved: ${keys.map(nameOf).join(", ") || "none applies"}` : "Skipped";
   remember(reply.event, `${verdict} — “${content.slice(0, 200)}”`);
-  show(reply);
+  undone = undone.filter((each) => each.text !== text);
+  show({ ...reply, question: undone.at(-1) ?? reply.question });
 }
 
 export async function undo() {
-  const reply = await call("undo", { event: history.pop() ?? null });
+  const event = history.pop() ?? null;
+  const reply = await call("undo", { event }).catch((error) => {
+    if (event && error.code !== CANNOT_BE_DONE) history.push(event);
+    throw error;
+  });
   warn(null);
   remember(null, reply.question ? "Undone. Answer this text again." : "Undid the last change to the labels.");
   if (!reply.question) return;
+  undone.push(reply.question);
   element("empty").hidden = true;
   showQuestion(reply.question);
 }
 
 export async function tickLabel({ key, name }) {
-  if (key) return toggle(key);
+  if (key) return toggle(key, !typingUnticks(key));
   const added = await call("labels/add", { name });
   remember(added.event, `Added the label ${name}`);
   toggle(added.key, true);
 }
+
+const lacksSuggestions = () => question && !question.candidates.length && !isTouched && status.fits > 0;
+export const isWaiting = () => (question ? lacksSuggestions() && isRunning("advise") : isPending);
 
 // Brings what was not ready: a queue's texts, or suggestions for the text on show.
 export async function catchUp() {
@@ -77,10 +90,10 @@ export async function catchUp() {
     const before = view;
     const reply = await call("next", view);
     if (view === before && !question) show(reply);
-  } else if (asked && !asked.candidates.length && !isTouched && status.fits) {
+  } else if (lacksSuggestions()) {
     const { question: advised } = await call("question", { text: asked.text, at_random: asked.at_random });
-    const isSame = question === asked && !isTouched && advised.revision === asked.revision;
-    if (isSame && advised.candidates.length) showQuestion({ ...advised, ticked: asked.ticked.length ? asked.ticked : advised.ticked });
+    const isSame = question === asked && !isTouched && !finder.value && advised.revision === asked.revision;
+    if (isSame && advised.candidates.length) addSuggestions(advised);
   } else {
     await call("status");
   }

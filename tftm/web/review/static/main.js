@@ -3,7 +3,7 @@
 import { action, dialog, openDialog } from "./dialog.js";
 import { editLabels } from "./editor.js";
 import { connectFinder, finder } from "./finder.js";
-import { answer, catchUp, inTurn, openQueue, QUEUES, remember, tickLabel, undo, view, warn } from "./flow.js";
+import { answer, catchUp, inTurn, isWaiting, openQueue, QUEUES, remember, tickLabel, undo, view, warn } from "./flow.js";
 import { handOver } from "./handover.js";
 import { labels, nameOf, refreshLabels } from "./labels.js";
 import { renderProgress } from "./progress.js";
@@ -11,7 +11,8 @@ import { question, refreshChoices, tickedKeys, toggle, togglePlace, untickAll } 
 import { onStatus, status } from "./server.js";
 import { nameThemes } from "./themes.js";
 
-const POLL_MILLISECONDS = 700;
+const TICK_MILLISECONDS = 100;
+const TICKS_BETWEEN_POLLS = 8;
 const LISTED_QUEUES = ["useful", "unfitting", "mistakes", "skipped"];
 const element = (id) => document.getElementById(id);
 const search = element("search");
@@ -29,9 +30,15 @@ const accept = forThisText(() =>
 const noneApplies = forThisText(() => answer([]));
 const skip = forThisText(() => answer(null));
 
+async function goTo(queue, words = "") {
+  await openQueue(queue, words);
+  search.value = words;
+  renderSide();
+}
+
 function stepQueue(step) {
   const place = LISTED_QUEUES.indexOf(view.queue) + step;
-  return openQueue(LISTED_QUEUES.at(place % LISTED_QUEUES.length));
+  return goTo(LISTED_QUEUES.at(place % LISTED_QUEUES.length));
 }
 
 const TOOLS = [
@@ -80,7 +87,7 @@ function onSearchKey(event) {
   if (event.isComposing || !["Enter", "Escape"].includes(event.key)) return;
   event.stopPropagation();
   const words = search.value.trim();
-  if (event.key === "Enter") inTurn(() => (words ? openQueue("search", words) : openQueue("useful")));
+  if (event.key === "Enter") inTurn(() => goTo(words ? "search" : "useful", words));
   search.blur();
 }
 
@@ -95,17 +102,18 @@ function fill(id, entries, render) {
 function renderSide() {
   const queues = LISTED_QUEUES.map((queue) => [queue, queue === view.queue, queue === "skipped" && status.skipped]);
   fill("queues", queues, ([queue, isCurrent, count]) =>
-    make("button.row", { click: () => inTurn(() => openQueue(queue)), ...(isCurrent && { "aria-current": true }) },
+    make("button.row", { click: () => inTurn(() => goTo(queue)), ...(isCurrent && { "aria-current": true }) },
       make("span", QUEUES[queue].title), count && make("span.amount", whole(count))));
   fill("list", status.uses.map(([key, count]) => [key, nameOf(key), count]), ([key, name, count]) =>
     make("button.row", { click: () => toggle(key) }, clipped(name), make("span.amount", whole(count))));
   element("tally").replaceChildren(`${whole(status.labelled)} of ${several(status.texts, "text")} labelled · `, named(status.file));
 }
 
-async function poll() {
+async function poll(tick = 0) {
+  const isDue = isWaiting() || tick % TICKS_BETWEEN_POLLS === 0;
   // If the server has stopped, the next answer says so.
-  if (!document.hidden) await catchUp().catch(() => {});
-  setTimeout(poll, POLL_MILLISECONDS);
+  if (isDue && !document.hidden) await catchUp().catch(() => {});
+  setTimeout(poll, TICK_MILLISECONDS, tick + 1);
 }
 
 onStatus(async () => {

@@ -16,8 +16,8 @@ export function renderProgress() {
     make("header", make("h2", "Accuracy"), make(status.problems.fit ? "small.caution" : "small", { id: "model-state" }, state)),
     latest
       ? note(
-          make("b", `The best suggestion is right for ${percent(latest.estimate)} of texts`),
-          ` (90% interval: ${percent(latest.low)} to ${percent(latest.high)}), judged on ${several(latest.n_rows, "text")} drawn at random. `,
+          make("b", `The best suggestion is right for about ${percent(latest.estimate)} of texts`),
+          ` (90% interval: ${percent(latest.low)} to ${percent(latest.high)}), which rests on ${several(latest.n_rows, "text")} drawn at random. `,
           "Stop when the curve is level and the band is narrow enough for you.")
       : note("Some texts are drawn at random. Once a few of those are labelled, a curve here shows when to stop."),
     ...(latest ? [accuracyChart(curve)] : []));
@@ -32,10 +32,11 @@ function modelState() {
 
 function accuracyChart(points) {
   const [height, left, top, bottom] = [170, 44, 10, 128];
-  const steps = ticks(0, points.at(-1).n_labelled, 5);
+  const most = points.at(-1).n_labelled;
+  const steps = ticks(0, most, 5).filter((count) => count <= most);
   const y = (share) => bottom - (bottom - top) * share;
   return fitted("div.curve", (box, width) => {
-    const x = (count) => left + ((width - left - 20) * count) / steps.at(-1);
+    const x = (count) => left + ((width - left - 20) * count) / most;
     const line = (field) => points.map((point) => [x(point.n_labelled), y(point[field])]);
     const text = (x, y, anchor, words) => draw("text", { x, y, "text-anchor": anchor }, words);
     const [cx, cy] = line("estimate").at(-1);

@@ -20,13 +20,27 @@ export function showQuestion(next) {
   element("question").hidden = !question;
   if (!question) return;
   ticked = new Set(question.ticked);
-  choices = [...new Set([...question.candidates.map(({ key }) => key), ...ticked])];
+  // Where every label can have a digit, it has the same one for every text.
+  const first = labels.size <= DIGITS ? labels.keys() : question.candidates.map(({ key }) => key);
+  choices = [...new Set([...first, ...ticked])];
   fillChoices();
   element("about").replaceChildren(...remarks().map((remark) => make("span", remark)));
   element("cells").replaceChildren(
     ...question.cells.map(([column, value]) => make("div", make("dt", named(column)), make("dd", named(value)))));
   element("reading").scrollTop = 0;
   render();
+}
+
+// Suggestions that were not ready when the text appeared. No label changes its digit, as a finger may be on its way.
+export function addSuggestions({ candidates, ticked: suggested }) {
+  question.candidates = candidates;
+  if (!ticked.size) ticked = new Set(suggested);
+  choices = [...new Set([...choices, ...ticked])];
+  render();
+}
+
+export function carryTick(merged, into) {
+  if (ticked.has(merged)) toggle(into, true);
 }
 
 // After labels were added, renamed or merged.
@@ -50,7 +64,11 @@ export function togglePlace(place) {
   if (place < choices.length) toggle(choices[place]);
 }
 
+// Typing a suggested label's name must not untick it. Only a label with no digit is unticked so.
+export const typingUnticks = (key) => ticked.has(key) && choices.indexOf(key) >= DIGITS;
+
 export function untickAll() {
+  isTouched = true;
   for (const key of tickedKeys()) toggle(key, false);
 }
 

@@ -5,8 +5,9 @@ const listeners = [];
 const STOPPED = "Not saved: tftm review does not answer. If it has stopped, start it again and open the new address.";
 
 export class Refusal extends Error {
-  constructor(detail, question) {
+  constructor(detail, code, question) {
     super(detail[0].toUpperCase() + detail.slice(1) + (detail.endsWith(".") ? "" : "."));
+    this.code = code;
     this.question = question;
   }
 }
@@ -26,7 +27,7 @@ export async function call(path, body = {}) {
   } catch {
     throw new Refusal(response ? "Not saved: tftm review met an error, which its terminal shows." : STOPPED);
   }
-  if (!response.ok) throw new Refusal(reply.detail, reply.question);
+  if (!response.ok) throw new Refusal(reply.detail, response.status, reply.question);
   // Replies may overtake each other.
   if (reply.status && reply.status.last_event >= (status?.last_event ?? 0)) {
     status = reply.status;
