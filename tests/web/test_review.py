@@ -150,6 +150,25 @@ def test_a_column_about_something_else_is_only_shown(start, options):
     assert (question["labels"], question["cells"]) == (None, [["category", "inpatient"]])
 
 
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("lines.txt", "The soup was cold\nA long wait\n"),
+        ("marks.csv", "text,food,cost\nThe soup was cold,0,1\nA long wait,,\n"),
+        ("semicolons.csv", "title;body;ward\nThe soup;It was cold;3\nA wait;It was long;4\n"),
+        ("records.jsonl", '{"text": "The soup \\ud83d"}\n{"text": "A long wait", "ward": [1]}\n'),
+    ],
+)
+def test_other_formats_give_a_sheet_that_is_read_without_flags(start, name, content):
+    Path(name).write_text(content)
+    tab = start(name)
+    tab.answer("soup", ["food", "waiting"])
+    corpus = tftm.read_corpus(tab.hand_over())
+    assert corpus.labels == [["food", "waiting"], None] and "wait" in corpus.texts[1]
+    files = tab.session._handover
+    assert tftm.read_corpus(files.sheet, files.options).texts == corpus.texts
+
+
 def test_a_workbook_is_handed_over_as_one(start):
     book = openpyxl.Workbook()
     for row in [("Comment", "age"), ("-- the soup was cold", 70), ("A long wait", 8)]:

@@ -203,6 +203,12 @@ def test_a_label_is_found_among_thousands_and_text_stays_text(review, visit):
     enter(page, "emi", "sub 4321")
     expect(ticked(page)).to_have_text(["Émile <b>Zola</b>", "subject 4321"])
     assert shown(page) == markup
+    page.keyboard.press("Enter")
+    expect(page.locator("#last")).to_contain_text(markup)
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator("#text")).to_be_visible()
+    page.keyboard.press("0")
+    expect(page.locator("#empty")).to_have_text("Every text is labelled or skipped.")
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 

@@ -84,8 +84,9 @@ def _read(data: str, options: ReadOptions, ignore_labels: bool) -> Corpus:
         known_labels=vocabulary,
         known_vocabulary=vocabulary,
     )
-    labels = [None] * len(corpus) if ignore_labels else corpus.labels
-    return replace(corpus, labels=labels, vocabulary=vocabulary)
+    if ignore_labels:
+        corpus.labels = [None] * len(corpus)
+    return replace(corpus, vocabulary=vocabulary)
 
 
 def _key_of(content: str) -> str:

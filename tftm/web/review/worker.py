@@ -3,6 +3,7 @@
 import logging
 import multiprocessing
 import os
+import signal
 import threading
 from multiprocessing.managers import BaseManager
 from typing import TYPE_CHECKING
@@ -63,6 +64,7 @@ class Worker:
 
 
 def _prepare_process() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which ends this.
     logger.setLevel(logging.ERROR)  # Every refit would repeat its notices.
     logging.getLogger("tensorflow").setLevel(logging.ERROR)
     if hasattr(os, "nice"):

@@ -8,7 +8,7 @@ import { handOver } from "./handover.js";
 import { labels, nameOf, refreshLabels } from "./labels.js";
 import { renderProgress } from "./progress.js";
 import { question, refreshChoices, tickedKeys, toggle, togglePlace, untickAll } from "./question.js";
-import { onStatus, status } from "./server.js";
+import { isReachable, onStatus, status } from "./server.js";
 import { nameThemes } from "./themes.js";
 
 const TICK_MILLISECONDS = 100;
@@ -111,8 +111,7 @@ function renderSide() {
 
 async function poll(tick = 0) {
   const isDue = isWaiting() || tick % TICKS_BETWEEN_POLLS === 0;
-  // If the server has stopped, the next answer says so.
-  if (isDue && !document.hidden) await catchUp().catch(() => {});
+  if (isDue && isReachable && !document.hidden) await catchUp().catch((error) => warn(error.message));
   setTimeout(poll, TICK_MILLISECONDS, tick + 1);
 }
 

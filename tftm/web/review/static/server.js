@@ -1,8 +1,9 @@
 // Requests to the server. Every reply brings its status, which is passed on to listeners.
 
 export let status = null;
+export let isReachable = true;
 const listeners = [];
-const STOPPED = "Not saved: tftm review does not answer. If it has stopped, start it again and open the new address.";
+const STOPPED = "Nothing more is saved, as tftm review does not answer. If it has stopped, start it again and open the new address.";
 
 export class Refusal extends Error {
   constructor(detail, code, question) {
@@ -26,6 +27,8 @@ export async function call(path, body = {}) {
     reply = await response.json();
   } catch {
     throw new Refusal(response ? "Not saved: tftm review met an error, which its terminal shows." : STOPPED);
+  } finally {
+    isReachable = Boolean(response);
   }
   if (!response.ok) throw new Refusal(reply.detail, response.status, reply.question);
   // Replies may overtake each other.
