@@ -140,3 +140,10 @@ def test_accuracy_is_not_dragged_down_by_rows_that_were_chosen_for_being_hard(mo
 
 def test_accuracy_needs_some_labelled_random_rows(model):
     assert tftm.accuracy_so_far(model, TEXTS, LABELS, range(16)) is None
+
+
+@pytest.mark.slow
+def test_accuracy_of_a_scorer_with_no_folds_of_its_own():
+    model = tftm.LabeledLDA(scorer="cosine", sweeps=5).fit(TEXTS, LABELS)
+    accuracy = tftm.accuracy_so_far(model, TEXTS, LABELS, range(300))
+    assert 0.9 < accuracy.low < accuracy.estimate == 1

@@ -61,10 +61,11 @@ def accuracy_so_far(
     given = truth.matrix[np.searchsorted(truth.rows, read)]
     supervision = Supervision(fitted.labels.extended(truth.labels), given, np.arange(len(read)))
     # Without as many unlabelled texts as the model had, the folds would do worse than it does.
-    training = select(texts, np.append(read, unread[: fitted.record.n_unlabelled]))
-    settings = unfitted(fitted)
-    refit = fit_arranged(settings, training, supervision, Extras())
-    answers = (refit.out_of_fold or across_folds(settings, training, supervision, N_FOLDS)).rankings
+    rows, settings = np.append(read, unread[: fitted.record.n_unlabelled]), unfitted(fitted)
+    refit = fit_arranged(settings, select(texts, rows), supervision, Extras())
+    # Only the ranker's own fit has folds.
+    folds = refit.out_of_fold or across_folds(settings, select(texts, rows), supervision, N_FOLDS)
+    answers = folds.rankings
     right, confidence = _are_right(answers, given), answers.probabilities[:, 0]
 
     on_unread = right[at_random].mean()
