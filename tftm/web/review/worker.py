@@ -8,6 +8,8 @@ import threading
 from multiprocessing.managers import BaseManager
 from typing import TYPE_CHECKING
 
+from tqdm import tqdm
+
 from tftm.errors import logger
 from tftm.web.review.sheet import Text
 
@@ -67,6 +69,7 @@ def _prepare_process() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which ends this.
     logger.setLevel(logging.ERROR)  # Every refit would repeat its notices.
     logging.getLogger("tensorflow").setLevel(logging.ERROR)
+    tqdm.set_lock(threading.RLock())  # Its own is a semaphore, reported as leaked after a kill.
     if hasattr(os, "nice"):
         os.nice(_NICENESS)
     threading.Thread(target=_end_with_parent, daemon=True).start()
