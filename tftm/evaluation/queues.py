@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tftm.core.documents import Documents
 from tftm.core.metrics import ranking_figures
 from tftm.core.settings import TextSettings
 from tftm.core.targets import read_targets, read_truth
@@ -21,6 +22,7 @@ from tftm.text.terms import fit_lexicon
 RANDOM_EVERY = 5  # one row in so many is drawn at random
 _MOST_SCORED = 5000  # texts, which bounds the time that an encoder takes
 _MOST_COMPARED = 2000  # candidates, and texts already read: each pair is compared
+_ENOUGH_WORDS = 2
 
 
 class ChosenRow(NamedTuple):
@@ -95,8 +97,8 @@ def fitting_no_label(
         return []
     documents = fitted.read(select(texts, waiting))
     best = fitted.rank(documents).probabilities[:, 0]
-    # A text with no words, such as "-", fits no label but holds no theme either.
-    order = np.lexsort((best, documents.lengths == 0))
+    # A text such as "n/a" fits no label, but holds no theme either.
+    order = np.lexsort((best, -_substance(documents, fitted.lexicon.n_topical)))
     return waiting[order[:n]].tolist()
 
 
@@ -133,10 +135,17 @@ def _informative(model: TopicModel | None, texts: Texts, copies: np.ndarray, n: 
         lexicon, documents = fitted.lexicon, fitted.read(texts)
         if fitted.labels.supervised:
             weights *= 1 - fitted.rank(documents[:size]).probabilities[:, 0]
+    weights *= _substance(documents[:size], lexicon.n_topical)
     candidates, spare = np.split(np.argsort(-weights, kind="stable"), [_MOST_COMPARED])
     vectors = positions(documents, lexicon.n_topical)
     picks = covering(vectors[candidates], weights[candidates], vectors[size:], n)
     return np.append(candidates[picks], spare)[:n]
+
+
+def _substance(documents: Documents, n_topical: int) -> np.ndarray:
+    """1 for a text of a few words that are no stop words, and less for one with fewer."""
+    words = documents.keeping(documents.terms < n_topical).lengths
+    return np.minimum(words + 0.2, _ENOUGH_WORDS) / _ENOUGH_WORDS
 
 
 def _labelled_rows(model: TopicModel | None, texts: Texts, labels: Any) -> np.ndarray:

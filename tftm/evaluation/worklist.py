@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tftm.errors import UserError
-from tftm.text.inputs import Texts
+from tftm.text.inputs import Texts, as_string
 
 _BLANK = 0
 
@@ -44,8 +44,7 @@ class Worklist:
 
 def _keys(texts: Texts) -> list[Hashable]:
     if isinstance(texts, list):
-        strings = (text if isinstance(text, str) else " ".join(map(str, text)) for text in texts)
-        return [" ".join(text.split()) for text in strings]
+        return [" ".join(as_string(text).split()) for text in texts]
     counts = texts.sorted_indices()
     counts.eliminate_zeros()
     entries = np.stack([counts.indices, counts.data], 1)
