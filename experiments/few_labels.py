@@ -100,7 +100,7 @@ def mean(figures: Sequence[Any]) -> list[str]:
 
 def size_rows() -> Iterator[list[str]]:
     for corpus in FLAGS.only or SIZES:
-        for rows in SIZES[corpus]:
+        for rows in SIZES.get(corpus, ()):
             draws = [Draw(corpus, rows, seed) for seed in SEEDS]
             cells = [corpus, "all" if rows == ALL else f"{rows:,}"]
             for method in FLAGS.methods:
@@ -131,6 +131,8 @@ def keyword_rows() -> Iterator[list[str]]:
 
 def subject_rows() -> Iterator[list[str]]:
     for corpus, rows in (("kirjasto_fi", ALL), ("makupalat_fi", ALL), ("makupalat_fi", 3000)):
+        if FLAGS.only and corpus not in FLAGS.only:
+            continue
         draws = [Draw(corpus, rows, seed) for seed in SEEDS]
         cells = [corpus, f"{len(draws[0].labelled):,}"]
         for vocabulary in (None, next(draws[0].folder.glob("vocabulary.*"))):
@@ -183,7 +185,7 @@ def main(_: Sequence[str]) -> None:
 if __name__ == "__main__":
     flags.DEFINE_string("corpora", None, "A folder of corpora.", required=True)
     flags.DEFINE_list("parts", list(PARTS), f"Some of {', '.join(PARTS)}.")
-    flags.DEFINE_list("only", [], "The corpora of the part `sizes`; by default, all.")
+    flags.DEFINE_list("only", [], "The corpora of `sizes` and `subjects`; by default, all.")
     flags.DEFINE_list("methods", list(METHODS), f"For `sizes`, some of {', '.join(METHODS)}.")
     flags.register_validator("methods", set(METHODS).issuperset, "names an unknown method")
     flags.register_validator("parts", set(PARTS).issuperset, "names an unknown part")

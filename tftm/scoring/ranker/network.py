@@ -9,7 +9,8 @@ from scipy.special import expit
 
 from tftm.scoring.ranker.blend import prior_log_odds
 
-_HIDDEN, _STEPS, _BATCH, _RATE = 24, 600, 512, 0.02
+USUAL_STEPS = 600
+_HIDDEN, _BATCH, _RATE = 24, 512, 0.02
 _PENALTY = 10.0  # the precision of a Gaussian prior on the weights
 _LEAST_SPREAD = 0.05
 
@@ -45,7 +46,11 @@ def forward(weights: Sequence[Any], inputs: Any, relu: Callable) -> tuple[Any, A
 
 
 def fit_networks(
-    inputs: np.ndarray, truth: np.ndarray, usable: list[np.ndarray], generator: np.random.Generator
+    inputs: np.ndarray,
+    truth: np.ndarray,
+    usable: list[np.ndarray],
+    generator: np.random.Generator,
+    n_steps: int = USUAL_STEPS,
 ) -> list[Network]:
     """One network for each mask of usable examples, by Adam on the log loss, all side by side.
 
@@ -58,7 +63,7 @@ def fit_networks(
     centre = rows.mean(0, np.float64)
     spread = np.hypot(rows.std(0, np.float64), _LEAST_SPREAD)
     standard, prior = ((rows - centre) / spread).astype(np.float32), prior_log_odds(rows)
-    draws = np.stack([_draw(chance * mask.ravel(), generator) for mask in usable], 1)
+    draws = np.stack([_draw(chance * mask.ravel(), generator, n_steps) for mask in usable], 1)
     sizes = np.array([max(mask.sum(), 1) for mask in usable], np.float32)[:, None, None]
     mass = np.array([(chance * mask.ravel()).sum() for mask in usable], np.float32)[:, None, None]
     rarity = (1 / chance).astype(np.float32)
@@ -73,7 +78,7 @@ def fit_networks(
     for step, drawn in enumerate(draws, 1):
         counted = rarity[drawn, None] * (mass / sizes / _BATCH)
         batch = (standard.take(drawn, 0), prior[drawn, None], truth[drawn, None], counted)
-        rate = _RATE * (1 - step / _STEPS) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
+        rate = _RATE * (1 - step / n_steps) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
         slopes = gradients(weights, *batch)
         for part, gradient, penalty, mean, square in zip(
             weights, slopes, penalties, means, squares, strict=True
@@ -93,12 +98,12 @@ def fit_networks(
     return list(map(unscaled, *weights))
 
 
-def _draw(chances: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+def _draw(chances: np.ndarray, generator: np.random.Generator, n_steps: int) -> np.ndarray:
     """[steps, batch] examples, each about as often as its chance says."""
-    points = (np.arange(_STEPS * _BATCH) + 0.5) / (_STEPS * _BATCH)
+    points = (np.arange(n_steps * _BATCH) + 0.5) / (n_steps * _BATCH)
     running = np.cumsum(chances)
     drawn = np.searchsorted(running, points * running[-1])
-    return generator.permutation(drawn).reshape(_STEPS, _BATCH)
+    return generator.permutation(drawn).reshape(n_steps, _BATCH)
 
 
 def gradients(

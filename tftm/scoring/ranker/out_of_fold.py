@@ -20,7 +20,7 @@ from tftm.scoring.ranker.cut import fit_choice
 from tftm.scoring.ranker.familiarity import FAMILIAR, familiarity, fit_usual, measures
 from tftm.scoring.ranker.folds import Judge, Shortlists
 from tftm.scoring.ranker.material import Material
-from tftm.scoring.ranker.network import fit_networks
+from tftm.scoring.ranker.network import USUAL_STEPS, fit_networks
 from tftm.scoring.ranker.self_training import Taught, teach
 from tftm.scoring.ranker.signals import SIGNALS
 from tftm.scoring.ranker.unmeasured import unmeasured_state
@@ -28,6 +28,8 @@ from tftm.scoring.scorer import Learned, Lessons, OutOfFold, State, Training
 from tftm.scoring.topics import Topics
 
 _LEAST_DEPTH, _DEPTH_A_LABEL = 16, 5
+# Among a thesaurus's subjects, a text matches many names by chance, and they take longer to sort.
+_THESAURUS_LABELS, _THESAURUS_DEPTH, _THESAURUS_STEPS = 5000, 60, 2000
 _BLEND_TEXTS_A_FOLD = 500
 # The limit on BLAS's threads is the whole process's, so fits take turns to set and restore it.
 _BLAS_LIMIT = threading.Lock()
@@ -67,7 +69,9 @@ class _Folds:
         self.voters = [voter for name in self.signals for voter in SIGNALS[name].voters]
         # A shortlist holds every label, if that is not many more.
         depth = max(_LEAST_DEPTH, _DEPTH_A_LABEL * self.truth.nnz // max(n_texts, 1))
-        self.depth = depth if n_labels > 2 * depth else n_labels
+        self.depth, self.n_steps = depth if n_labels > 2 * depth else n_labels, USUAL_STEPS
+        if training.names.listed.sum() > _THESAURUS_LABELS:
+            self.depth, self.n_steps = max(self.depth, _THESAURUS_DEPTH), _THESAURUS_STEPS
 
     def fit(self) -> Lessons:
         final, *by_fold = map_in_threads(self._teach, [None, *range(self.n_folds)])
@@ -147,7 +151,9 @@ class _Folds:
         # Where no held-out text could be answered, wrong answers say nothing of the signals.
         telling = own.known & self.speaks[:, None] & fitting.any()
         usable = [telling & (self.folds != fold)[:, None] for fold in range(self.n_folds)]
-        *networks, network = fit_networks(own.inputs, right, [*usable, telling], self._generator(2))
+        *networks, network = fit_networks(
+            own.inputs, right, [*usable, telling], self._generator(2), self.n_steps
+        )
 
         has_words = lists.has_words
         chances = (lists.known & has_words[:, None]).astype(np.float32)
