@@ -19,6 +19,7 @@ setup(
     extras_require={
         "dev": [
             "pytest",
+            "pytest-xdist",
             "hypothesis",
             "pandas",
             "openpyxl",

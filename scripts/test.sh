@@ -3,4 +3,4 @@
 set -e
 EXTRAS="[dev]"
 . "$(dirname "$0")/environment.sh"
-python -m pytest "$@"
+python -m pytest --numprocesses=2 --dist=loadfile "$@"

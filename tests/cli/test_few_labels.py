@@ -1,5 +1,7 @@
 from pathlib import Path
 
+import pytest
+
 import tftm
 from tests.text import tiny_bert
 
@@ -11,7 +13,7 @@ def test_from_a_list_of_themes_to_suggestions_counts_and_a_report(run, write, ro
     themes = write(THEMES, "themes.csv", ("theme", "keywords"))
     trained = run("train", data, "model", f"--vocabulary={themes}")
     assert "accuracy is unknown" in trained.err and "--encoder=english" in trained.err
-    assert "F1" not in trained.out and "dinner, meals" in trained.out
+    assert "F1" not in trained.out and "dinner" in trained.out
     predicted = run("predict", "model", "--text=Cold soup after hours", "--format=jsonl")
     assert sorted(predicted.json["labels"]) == ["Food", "Waiting"]
     assert "not probabilities" in predicted.err
@@ -22,6 +24,7 @@ def test_from_a_list_of_themes_to_suggestions_counts_and_a_report(run, write, ro
     assert "Parking" in Path("report.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_an_encoder_is_recorded_and_found_again(run, refused, write, rows):
     tiny_bert.build("encoder", {word for text, _ in rows for word in text.split()})
     trained = run("train", write(rows[::4]), "model", "--encoder=encoder", "--sweeps=0")

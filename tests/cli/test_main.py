@@ -10,6 +10,8 @@ import tftm
 from tftm.core.settings import CFSSettings, DependencySettings
 
 COMMANDS = [
+    "review",
+    "serve",
     "train",
     "predict",
     "evaluate",

@@ -28,6 +28,7 @@ def test_spellings_merge_and_odd_labels_stay_whole(train, best):
     assert best("goal", "vaccine", "sodium") == ["sport", "Health, public", "NA"]
 
 
+@pytest.mark.slow
 def test_unlabelled_rows_are_no_examples(run, write, rows, model):
     blank = [(f"unread comment number {number} on parking", "") for number in range(5000)]
     err = run("train", write([*blank[:2500], *rows, *blank[2500:]]), "model").err

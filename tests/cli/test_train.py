@@ -45,6 +45,7 @@ def test_rare_and_unusable_labels_are_named(train, rows):
     assert "may be empty: 'silent'" in err
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_and_ends_with_the_same_model(run, tmp_path, monkeypatch):
     root = os.path.dirname(tftm.__path__[0])
     command = [sys.executable, "-m", "tftm", "train", "sample", tmp_path / "model", *LONG]

@@ -120,6 +120,7 @@ def test_a_notebooks_display_builds_no_table_and_shows_no_term(sample, monkeypat
     assert "aardvark" not in model._repr_html_() + estimator_html_repr(make_pipeline(model))
 
 
+@pytest.mark.slow
 def test_pipelines_and_searches_take_a_corpus_lists_of_labels(sample):
     pipeline = make_pipeline(CountVectorizer(), cosine())
     assert cross_val_score(pipeline, sample.texts, sample.labels, cv=2).min() > 0.3

@@ -94,6 +94,7 @@ def test_a_name_counts_without_a_vocabulary_but_adds_no_term(made_up):
     assert "money" not in model.terms_
 
 
+@pytest.mark.slow
 def test_figures_know_a_label_seen_once_only_if_a_vocabulary_lists_it():
     names = [f"{first}{second}ium" for first in "bcdfg" for second in "aeiou"]
     texts = [f"all about the {name} today" for name in names]

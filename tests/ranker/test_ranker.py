@@ -135,6 +135,7 @@ def test_signals_can_be_left_out(made_up):
         tftm.LabeledLDA(sweeps=0, omit_signals=["margin"]).fit(*made_up(60))
 
 
+@pytest.mark.slow
 def test_accuracy_on_reuters(shared_corpus):
     model = tftm.LabeledLDA().fit(*shared_corpus("reuters"))
     figures = tftm.evaluate(model, *shared_corpus("reuters", "test"))

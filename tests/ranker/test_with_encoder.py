@@ -58,6 +58,7 @@ def test_names_alone_are_enough(few):
     assert model.predict(list(UNSEEN.values()), top_k=1) == [[label] for label in UNSEEN]
 
 
+@pytest.mark.slow
 def test_each_text_is_encoded_once_in_a_fit_and_in_cross_validation(few):
     fitting, validating = Thesaurus(), Thesaurus()
     tftm.LabeledLDA(encoder=fitting, sweeps=0).fit(*few)
@@ -90,6 +91,7 @@ def test_an_object_must_be_given_again_and_be_the_same(encoded, tmp_path):
         tftm.load(tmp_path / "model").predict(["yacht"])
 
 
+@pytest.mark.slow
 def test_a_folder_may_move_but_not_change(few, tmp_path):
     folder = tiny_bert.build(tmp_path / "encoder", [*MEANS, *FILLER])
     model = tftm.LabeledLDA(encoder=folder, sweeps=0).fit(*few)

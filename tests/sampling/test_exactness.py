@@ -122,6 +122,7 @@ def test_frequencies_match_the_posterior(name):
     ("name", "module", "forgotten"),
     [("listed", listed_draw, "by_topic"), ("open, seeded", open_draw, "by_document")],
 )
+@pytest.mark.slow
 def test_a_wrong_conditional_fails(name, module, forgotten, monkeypatch):
     def keeps_own_count(own, gathered, priors):
         wrong = gathered._replace(

@@ -23,11 +23,11 @@ class TermTable:
         """The entries must be in order of term, then of column. Later terms have none."""
         self.n_terms, self.n_columns = n_terms, n_columns
         used = tf.math.bincount(column, minlength=n_columns) > 0
-        n_used = int(tf.math.count_nonzero(used))
+        n_used = tf.get_static_value(tf.math.count_nonzero(used))  # None while tracing
         self._slot, self._n_slots = None, n_columns
-        if 2 * n_used < n_columns:
+        if n_used is not None and 2 * n_used < n_columns:
             self._slot = tf.where(used, tf.cumsum(tf.cast(used, tf.int32)), 0)
-            self._n_slots = n_columns = n_used + 1
+            self._n_slots = n_columns = int(n_used) + 1
             column = tf.gather(self._slot, column)
         lengths = tf.math.bincount(term, minlength=n_terms + 1)
         self._held = lengths > 0

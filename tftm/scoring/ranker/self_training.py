@@ -17,7 +17,7 @@ from tftm.scoring.ranker.signals.label_frequency import label_prior
 from tftm.scoring.scorer import Learned, State, Training
 from tftm.scoring.topics import Topics
 
-_ROUNDS, _CANDIDATES = 3, 8
+_ROUNDS, _ROUNDS_WITH_NO_EXAMPLE, _CANDIDATES = 3, 5, 8
 _SHARPENING = 1.5
 # How far the guesses' totals are pulled towards the labels' expected shares, from 0 to 1.
 _BALANCE, _BALANCE_STEPS = 0.3, 8
@@ -39,7 +39,8 @@ def teach(
     if not len(pool.documents):
         return Taught(states, topics, chances)
     topics = seeded = pool.seeded(topics)
-    for number in range(1, _ROUNDS + 1):
+    n_rounds = _ROUNDS if len(material.texts) else _ROUNDS_WITH_NO_EXAMPLE
+    for number in range(1, n_rounds + 1):
         voting = {each: state for each, state in states.items() if SIGNALS[each].voters}
         learned = Learned(voting, topics, training.labels)
         teacher = Signals(learned, material.units, material.known(examples.text_rows))
