@@ -21,6 +21,7 @@ _PRIOR_MISTAKES = 0.5  # keeps a short, flawless record from looking certain
 _SKEW = 0.5  # how far an interval leans to the side on which mistakes are large
 _CHANCE_SHIFT = 2.0  # a shift is believed as far as its square passes this many variances
 _CHANCE_UNLIKENESS = 6.0  # the same, for the labelled rows against the rest over all labels
+_PICKED_VARIANCE = 0.8  # added where they plainly are unlike, as errors then carry over less well
 _DRIFT = 0.1  # between the folds' models and the final one, as a share of summed probabilities
 _SHIFT_DOUBT = 0.5  # the standard error of a shift's effect, as a share of it
 _USUAL_SHIFT = 1.0  # how much a label's share differs between files or groups, relatively
@@ -74,7 +75,8 @@ class Unlabelled:
         mean, sample_mean = self._sums[0] / size, sample.predicted / sample.n_texts
         spread = np.maximum(mean - self._doubt[0] / size - mean**2, 1e-6)
         gaps = np.average((sample_mean - mean) ** 2 / spread, weights=mean + 1e-12)
-        unlikeness = gaps - _CHANCE_UNLIKENESS * (1 / sample.n_texts + 1 / size[0])
+        by_chance = _CHANCE_UNLIKENESS * (1 / sample.n_texts + 1 / size[0])
+        unlikeness = gaps - by_chance
         noise = spread * self.sizes * (1 - self.sizes / size)
         estimate = self._shifted(estimate._replace(texts=count), mean, spread, noise)
         if unlikeness <= 0:
@@ -85,6 +87,7 @@ class Unlabelled:
             mean, np.ones_like(count)
         )
         variance = estimate.variance + unlikeness * self._doubt**2 + (reach / 2 / _Z) ** 2
+        variance *= 1 + _PICKED_VARIANCE * min(unlikeness / by_chance, 1)
         return Estimate(estimate.texts, variance, estimate.lean + reach / 2)
 
     def by_training(self, training: Residuals) -> Estimate:

@@ -21,7 +21,8 @@ def settled_copies(
     kind = np.unique(documents.fingerprints(), return_inverse=True)[1]
     read, waiting = (np.bincount(kind[rows], minlength=len(kind)) for rows in (sample.rows, unread))
     by_chance = (read + waiting) * len(sample.rows) / (len(sample.rows) + len(unread) or 1)
-    is_settled = (read > 0) & (by_chance >= _SHORTFALL * read + _CHANCE_COPIES)
+    asked_once = ((read > 0) & (by_chance >= _SHORTFALL * read + _CHANCE_COPIES)).any()
+    is_settled = (read > 0) & asked_once
     # Fingerprints overlook unknown words.
     is_plain = documents.keeping(documents.terms == UNKNOWN).lengths == 0
     rows = unread[is_settled[kind[unread]] & is_plain[unread]]
