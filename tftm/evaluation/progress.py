@@ -16,11 +16,11 @@ from tftm.evaluation.refits import across_folds, unfitted
 from tftm.evaluation.worklist import Worklist
 from tftm.models.base import TopicModel
 from tftm.models.labeled import fit_arranged
-from tftm.models.run import Extras, Supervision
+from tftm.models.reading import Supervision
+from tftm.models.run import Extras
 from tftm.text.inputs import as_texts, n_texts, select
 
 LEAST_ROWS = 5
-_MOST_SCORED = 5000  # of the unread texts
 
 
 class Accuracy(NamedTuple):
@@ -65,28 +65,15 @@ def accuracy_so_far(
     refit = fit_arranged(settings, select(texts, rows), supervision, Extras())
     # Only the ranker's own fit has folds.
     folds = refit.out_of_fold or across_folds(settings, select(texts, rows), supervision, N_FOLDS)
-    answers = folds.rankings
-    right, confidence = _are_right(answers, given), answers.probabilities[:, 0]
-
-    on_unread = right[at_random].mean()
-    if len(unread):
-        # Hard texts leave first, so those that remain are easier than the random rows were.
-        ranked = refit.model.rank(refit.model.read(select(texts, unread[:_MOST_SCORED])))
-        easier_by = ranked.probabilities[:, 0].mean() - confidence[at_random].mean()
-        on_unread = np.clip(on_unread + _slope(confidence, right) * easier_by, 0, 1)
-    return _combined(right, float(on_unread), len(unread), int(at_random.sum()))
+    right = _are_right(folds.rankings, given)
+    on_unread = float(right[at_random].mean())
+    return _combined(right, on_unread, len(unread), int(at_random.sum()))
 
 
 def _are_right(answers: Rankings, given: sparse.csr_array) -> np.ndarray:
     best = answers.labels[:, 0]
     is_given = (best >= 0) & (given[np.arange(len(best)), best] > 0)
     return np.where(given.sum(1) > 0, is_given, answers.n_chosen == 0)
-
-
-def _slope(confidence: np.ndarray, right: np.ndarray) -> float:
-    """How accuracy rises with confidence: 1 if that is calibrated, and 0 if it says nothing."""
-    (variance, covariance), _ = np.cov(confidence, right)
-    return float(np.clip(covariance / max(variance, 1e-6), 0, 1))
 
 
 def _combined(right: np.ndarray, on_unread: float, n_unread: int, n_random: int) -> Accuracy:
