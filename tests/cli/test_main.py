@@ -27,7 +27,7 @@ COMMANDS = [
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_has_help(run, command):
     assert command in run("--help").out
-    assert "MODEL" in run(command, "--help").out
+    assert ("DATA" if command == "review" else "MODEL") in run(command, "--help").out
 
 
 def test_every_setting_and_reading_option_is_a_flag(run):

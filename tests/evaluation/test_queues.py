@@ -134,7 +134,9 @@ def test_accuracy_is_not_dragged_down_by_rows_that_were_chosen_for_being_hard(mo
     labels = LABELS + [[theme] for theme in THEMES] * 15
     random_rows = [*range(0, 300, 8), *range(300, 306)]
     accuracy = tftm.accuracy_so_far(model, texts, labels, random_rows)
-    assert 0.8 < accuracy.low < (300 + 15) / 345 < accuracy.high < 1
+    on_all_texts, on_labelled_rows = (300 + 15) / 345, (75 + 15) / 120
+    assert on_labelled_rows < accuracy.low < accuracy.estimate < accuracy.high < 1
+    assert accuracy.estimate == pytest.approx(on_all_texts, abs=0.06)
     assert accuracy.n_rows == len(random_rows)
 
 
