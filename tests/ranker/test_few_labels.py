@@ -5,6 +5,7 @@ import pytest
 import tensorflow as tf
 
 import tftm
+from tests.ranker.conftest import FILLER
 from tftm.models import pool
 from tftm.scoring.ranker.blend import Ballots, Blend, fit_blend
 from tftm.scoring.ranker.signals.label_frequency import label_prior
@@ -37,6 +38,12 @@ def test_with_no_labelled_text_keywords_give_labels_and_other_words_none(unmeasu
         "sea": "ship",
     }
     assert nothing.labels == [] and nothing.reason
+
+
+def test_a_theme_does_not_drift_to_texts_that_hold_no_keyword(texts):
+    others = [f"weather report {FILLER[number % 60]} {number}" for number in range(600)]
+    model = tftm.LabeledLDA().fit(texts + others, vocabulary=ONE_KEYWORD)
+    assert not any("weather" in dict(model.top_terms(label, 20)) for label in ONE_KEYWORD)
 
 
 def test_with_no_labelled_text_nothing_is_called_measured(unmeasured, texts, caplog):

@@ -60,6 +60,10 @@ class Pool:
         """With the unlabelled texts' words added, given their [texts, labels] chances."""
         certainty = chances.max(1).toarray()
         used = np.sort(np.argsort(-certainty, kind="stable")[: int(_SHARE_USED * len(certainty))])
+        if not len(self._run.documents) and self.documents.vectors is None:
+            # Names are all there is to go by, and they may cover few of the texts.
+            name_terms = np.unique(self._names.documents.below(self._counts.shape[1]).terms)
+            used = used[self._counts[used][:, name_terms].sum(1) > 0]
         if not self._counts[used].nnz:
             return seeded
         priors = largest_in_rows(chances[used], _CANDIDATES) @ self._topics_of
