@@ -32,7 +32,10 @@ def load_model(arguments: Namespace, vocabulary: Vocabulary | None = None) -> "T
 
 
 def load_with_corpus(
-    arguments: Namespace, need_labels: bool = False, extra_column: Sequence[str] | None = None
+    arguments: Namespace,
+    need_labels: bool = False,
+    extra_column: Sequence[str] | None = None,
+    date_column: str | None = None,
 ) -> tuple["TopicModel", Corpus]:
     summary = read_summary(arguments.model)
     labels = summary.labels
@@ -46,6 +49,7 @@ def load_with_corpus(
         known_vocabulary=labels.vocabulary,
         schema=summary.schema,
         extra_column=extra_column,
+        date_column=date_column,
     )
     log_lines(corpus.description)
     return load_model(arguments, corpus.vocabulary), corpus

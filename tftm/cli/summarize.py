@@ -3,8 +3,7 @@
 from argparse import Namespace
 
 import tftm
-from tftm.cli import flags
-from tftm.cli.inputs import load_with_corpus
+from tftm.cli import flags, grouping
 from tftm.cli.printing import print_rows
 from tftm.errors import logger
 
@@ -12,13 +11,13 @@ from tftm.errors import logger
 def add_flags(parser: flags.Parser) -> None:
     flags.add_model(parser, scoring=True)
     flags.add_data(parser, nargs="+")
-    flags.add_by(parser, "A column to group by, such as the month.")
+    grouping.add_flags(parser)
     flags.add_format(parser, "csv", "table", "json")
 
 
 def run(arguments: Namespace) -> None:
-    model, corpus = load_with_corpus(arguments, extra_column=arguments.by)
-    rows = tftm.summarize(model, corpus.texts, corpus.labels, corpus.extra, groups=corpus.groups)
+    model, corpus, split = grouping.load(arguments)
+    rows = tftm.summarize(model, corpus.texts, corpus.labels, groups=corpus.groups, **split)
     if names := model.fitted_.labels.given_names:
         rows = [row | {"name": names.get(row["label"], row["label"])} for row in rows]
     if notations := model.fitted_.labels.notations:

@@ -46,6 +46,8 @@ class Corpus:
     description: str = ""  # A line for each file.
     schema: Schema = field(default_factory=Schema)  # The first file's.
     vocabulary: Vocabulary = field(default_factory=Vocabulary)  # The one that the options name.
+    extra_columns: dict[str, list[str]] = field(default_factory=dict)  # `extra`, column by column.
+    dates: list[str] | None = None  # Only with a date column, and as they were written.
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -89,6 +91,7 @@ def read_corpus(
     known_vocabulary: Vocabulary | None = None,
     schema: Schema | None = None,
     extra_column: str | Sequence[str] | None = None,
+    date_column: str | None = None,
     shard: tuple[int, int] = (0, 1),
 ) -> Corpus:
     """Read every record of DATA, or of several one after another, each with its own columns.
@@ -106,7 +109,7 @@ def read_corpus(
         raise UserError("there is no file to read")
     options = options or ReadOptions()
     extra_columns = [extra_column] if isinstance(extra_column, str) else extra_column or ()
-    collector = _Collector(extra_columns, shard)
+    collector = _Collector(extra_columns, date_column, shard)
     corpus = collector.corpus
     if options.vocabulary:
         corpus.vocabulary = read_vocabulary(options.vocabulary, options.vocabulary_language)
@@ -152,7 +155,10 @@ def read_corpus(
         or_suggested = " or is a model's own" if reader.corrections else ""
         raise UserError(f"every label is blank{or_suggested} in {described}")
     corpus.groups = collector.groups if any(file.source.group_columns for file in files) else None
-    corpus.extra = collector.extra() if extra_columns else None
+    corpus.extra_columns = collector.extra_columns()
+    if extra_columns:
+        corpus.extra = list(map(" / ".join, zip(*corpus.extra_columns.values(), strict=True)))
+    corpus.dates = None if date_column is None else collector.dates
     return corpus
 
 
@@ -182,13 +188,17 @@ class _FileLabels:
 class _Collector:
     """Gathers a shard of the records of one source after another, within the limit on memory."""
 
-    def __init__(self, extra_columns: Sequence[str], shard: tuple[int, int]) -> None:
+    def __init__(
+        self, extra_columns: Sequence[str], date_column: str | None, shard: tuple[int, int]
+    ) -> None:
         self._offset, self._step = shard
         if not 0 <= self._offset < self._step:
             raise UserError(f"there is no shard {shard[0]} of {shard[1]}; they are numbered from 0")
         self.corpus = Corpus()
         self.groups: list[str | None] = []
-        self._extra_columns = extra_columns
+        self.dates: list[str] = []
+        self._extra_columns, self._date_column = extra_columns, date_column
+        self._extra_names: list[str] = []  # As the first file spells them.
         self._extra: list[list[str]] = []
         self._count, self._room = 0, limits.corpus_bytes()
 
@@ -196,6 +206,10 @@ class _Collector:
         file = _FileLabels(source)
         named = (source.finder.named(name, "by", several=True) for name in self._extra_columns)
         extra_at = list(dict.fromkeys(chain.from_iterable(named)))
+        self._extra_names = self._extra_names or [source.finder.columns[at] for at in extra_at]
+        date_at = None
+        if self._date_column is not None:
+            [date_at] = source.finder.named(self._date_column, "date_column")
         for places, rows, _ in source.batches():
             kept = slice((self._offset - self._count) % self._step, None, self._step)
             keys = source.label_keys(rows)
@@ -206,6 +220,8 @@ class _Collector:
             file.keys += keys[kept]
             if extra_at:
                 self._extra += [[tidy(cell_text(row[at])) for at in extra_at] for row in rows]
+            if date_at is not None:
+                self.dates += [cell_text(row[date_at]) for row in rows[kept]]
             numbers = range(self._count + 1, self._count + len(rows) + 1)
             texts = source.texts(rows[kept])
             self.corpus.ids += source.ids(rows[kept], numbers[kept])
@@ -222,12 +238,12 @@ class _Collector:
             raise UserError(f"{source.name} has no documents")
         return file
 
-    def extra(self) -> list[str]:
+    def extra_columns(self) -> dict[str, list[str]]:
         columns = []
         for values in zip(*self._extra, strict=True):
             spellings = choose_spellings(Counter(values))
             columns.append([spellings[value] for value in values[self._offset :: self._step]])
-        return list(map(" / ".join, zip(*columns, strict=True)))
+        return dict(zip(self._extra_names, columns, strict=True))
 
 
 def _spellings(

@@ -1,6 +1,5 @@
-"""How many texts are about each label, in all and in each group, as plain rows."""
+"""How many texts are about each label, in all and in each group and period, as plain rows."""
 
-import re
 from collections.abc import Iterable
 from functools import reduce
 from typing import Any
@@ -8,24 +7,23 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from tftm.core.documents import Documents, is_missing
+from tftm.core.documents import Documents
 from tftm.core.folds import number_groups
 from tftm.core.residuals import Residuals
 from tftm.core.targets import Truth, read_truth
-from tftm.corpus.table import cell_text
 from tftm.errors import UserError
+from tftm.evaluation.breakdown import break_down
 from tftm.evaluation.counts import Estimate, Unlabelled
 from tftm.evaluation.overlap import trained_on
 from tftm.evaluation.refits import cross_fit
 from tftm.evaluation.repeats import AGREEMENT, settled_copies
+from tftm.evaluation.topic_counts import topic_counts
 from tftm.models.base import TopicModel
 from tftm.models.reading import Supervision
 from tftm.scoring.model import FittedModel
 from tftm.text.inputs import Texts, as_texts, n_texts, select
 
-OVERALL, BLANK = "(all)", "(blank)"
-MOST_ROWS = 2_000_000
-_TEXTS_A_BATCH = 10_000
+_ADDED_BY_COMMAND = ("name", "notation")
 
 Row = dict[str, Any]
 
@@ -34,66 +32,91 @@ def summarize(
     model: TopicModel,
     texts: Any,
     labels: Any = None,
-    by: Iterable[Any] | None = None,
+    by: Any = None,
     *,
     groups: Iterable[Any] | None = None,
+    dates: Iterable[Any] | None = None,
+    period: str = "month",
+    day_first: bool | None = None,
 ) -> list[Row]:
-    """A row for each label in the group `OVERALL`, and then in each value of `by`.
+    """A row for each label in the group "(all)", and then in each value of `by`.
 
     A supervised model's rows hold group, label, texts, labelled (texts that people labelled),
     counted (those to which they gave this label), estimate (counted, plus an estimate for the
     rest), low and high (its 90% interval), and weak (the label has no example anywhere, so the
     estimate is None). If neither training nor `texts` had a labelled text, they also hold
-    suggested, the texts that the model gives the label, which is no estimate. An unsupervised
-    model's hold group, topic, texts, main_topic_of (a number of texts) and mean_share. `groups`
-    keeps texts in one fold, if the model is fitted again.
+    suggested, the texts that the model gives the label, which is no estimate.
+
+    An unsupervised model's hold group, topic, texts, main_topic_of (a number of texts),
+    mean_share, and low and high: a 90% interval for the number that is usual among so many texts
+    from the same source.
+
+    All rows then hold share, share_low and share_high: the count and its interval as fractions of
+    the row's texts, or None if there is no estimate or no text.
+
+    Args:
+        model: A fitted model.
+        texts: The texts to count.
+        labels: As for `fit`, with None for an unlabelled text. None, if no text is labelled.
+        by: A value for each text. Or several columns of them, as a mapping or a DataFrame: a
+            group is then named like "North / urgent", and its rows end with each column's value.
+        groups: Keeps texts in one fold, if the model is fitted again.
+        dates: A date for each text: a string, a date, a timestamp, or a missing value. Rows then
+            hold period after group: "(all)", each period with no gaps, and "(blank)" if a date
+            is missing.
+        period: "week" (2022-W21), "month" (2022-05), "quarter" (2022-Q2) or "year" (2022).
+        day_first: Whether 03/05/2022 is in May. It is needed only if `dates` cannot tell.
     """
     texts, fitted = as_texts(texts), model.fitted_
-    names, members = _members(by, n_texts(texts))
-    if len(names) * len(fitted.labels) > MOST_ROWS:
-        raise UserError(
-            f"{len(names) - 1:,} groups make over the limit of {MOST_ROWS:,} rows; "
-            "summarize by a column with fewer values"
-        )
-    documents = fitted.read(texts)
+    sets = break_down(n_texts(texts), len(fitted.labels), by, dates, period, day_first)
+    documents, sizes = fitted.read(texts), sets.members.sum(1)[:, None]
     if fitted.labels.supervised:
         truth = read_truth(labels, len(documents), fitted.labels, optional=True)
         key, subjects = "label", truth.labels
-        columns = _label_counts(fitted, texts, documents, truth, members, groups)
+        columns = _label_counts(fitted, texts, documents, truth, sets.members, groups)
+        count = columns["estimate"]
     else:
-        key = "topic"
-        subjects = fitted.labels.labels
-        columns = _topic_shares(fitted, documents, members)
-    columns = {"texts": members.sum(1)[:, None], **columns}
-    shape = (len(names), len(subjects))
+        key, subjects = "topic", fitted.labels.labels
+        columns = topic_counts(fitted, documents, sets.members)
+        count = columns["main_topic_of"]
+    columns = {"texts": sizes, **columns, **_shares(count, columns["low"], columns["high"], sizes)}
+    shape = (len(sets.headings), len(subjects))
     cells = zip(
         *(np.broadcast_to(each, shape).ravel().tolist() for each in columns.values()), strict=True
     )
+    own = _free_keys(sets.columns[0], {*sets.headings[0], key, *columns, *_ADDED_BY_COMMAND})
     return [
-        {"group": group, key: subject, **dict(zip(columns, next(cells), strict=True))}
-        for group in names
+        {
+            **heading,
+            key: subject,
+            **dict(zip(columns, next(cells), strict=True)),
+            **dict(zip(own, values.values(), strict=True)),
+        }
+        for heading, values in zip(sets.headings, sets.columns, strict=True)
         for subject in subjects
     ]
 
 
-def _members(by: Iterable[Any] | None, size: int) -> tuple[list[str], sparse.csr_array]:
-    """The groups' names, and 0/1 [groups, texts]. The first group holds every text."""
-    if not size:
-        raise UserError("there are no texts to summarize")
-    overall = sparse.csr_array(np.ones((1, size), np.int64))
-    if by is None:
-        return [OVERALL], overall
-    values = [BLANK if is_missing(value) else cell_text(value).strip() or BLANK for value in by]
-    if len(values) != size:
-        raise UserError(f"there are {size:,} texts, but `by` has {len(values):,} values")
-    # Digits are padded so that "ward 2" comes before "ward 10".
-    names = sorted(
-        set(values),
-        key=lambda name: (name == BLANK, re.sub(r"\d+", lambda run: run[0].zfill(20), name), name),
-    )
-    numbers = {name: number for number, name in enumerate(names)}
-    own = sparse.csr_array((overall.data, ([numbers[value] for value in values], np.arange(size))))
-    return [OVERALL, *names], sparse.vstack([overall, own], format="csr")
+def _shares(
+    count: np.ndarray, low: np.ndarray, high: np.ndarray, sizes: np.ndarray
+) -> dict[str, np.ndarray]:
+    count = count.astype(np.float64)  # None becomes NaN
+    known = ~np.isnan(count) & (sizes > 0)
+    parts = {"share": count, "share_low": low, "share_high": high}
+    shares = {name: (each / np.maximum(sizes, 1)).astype(object) for name, each in parts.items()}
+    for each in shares.values():
+        each[~known] = None
+    return shares
+
+
+def _free_keys(names: Iterable[str], taken: set[str]) -> list[str]:
+    """A column of `by` that is called "label" becomes "by_label"."""
+    keys = []
+    for name in names:
+        while name in taken or name in keys:
+            name = f"by_{name}"
+        keys.append(name)
+    return keys
 
 
 def _label_counts(
@@ -188,22 +211,3 @@ def _estimate(
             "include some labelled texts, or train with the default scorer, ranker"
         )
     return reduce(Estimate.joined, estimates)
-
-
-def _topic_shares(
-    model: FittedModel, documents: Documents, members: sparse.csr_array
-) -> dict[str, np.ndarray]:
-    """Texts with no known word have no topics, and are left out of both figures."""
-    shape = (members.shape[0], len(model.labels))
-    main, shares = np.zeros(shape, np.int64), np.zeros(shape)
-    for start in range(0, len(documents), _TEXTS_A_BATCH):
-        rows = slice(start, start + _TEXTS_A_BATCH)
-        ranked = model.rank(documents[rows], top_k=1)
-        main += (members[:, rows] @ ranked.chosen(shape[1])).toarray()
-        shares += members[:, rows] @ (
-            model.topics.proportions(documents[rows]) * ranked.n_chosen[:, None]
-        )
-    return {
-        "main_topic_of": main,
-        "mean_share": (shares / np.maximum(main.sum(1, keepdims=True), 1)).round(4),
-    }
