@@ -11,7 +11,7 @@ from scipy.special import gammaln
 
 from tftm.sampling import listed_draw, open_draw, primitives, sweep
 from tftm.sampling.chain import lay_out
-from tftm.sampling.problem import Problem, Reserved
+from tftm.sampling.problem import Problem
 
 SWEEPS = 12_000
 COUNTS = sparse.csr_array([[2, 1, 0], [0, 1, 1], [1, 0, 0], [0, 0, 1]])
@@ -27,13 +27,14 @@ def spiked(n_topics):
     return alpha
 
 
-RESERVED = Reserved(np.array([True, False, False]), sparse.csr_array([[1, 0, 0], [0, 0, 0]]))
+PRIOR_TOKENS = sparse.csr_array([[1, 0, 0], [0, 0, 2]])
+RESERVED = np.array([True, False, False])
 PROBLEMS = {
     "listed": Problem(COUNTS, 3, CANDIDATES, np.array([0.2, 1.5, 0.4, 0.1, 0.9, 2, 0.3, 1]), 0.3),
     "listed, one alpha": Problem(COUNTS, 3, CANDIDATES, 0.5, 0.2),
     "listed, weighted": Problem(COUNTS, 3, CANDIDATES, 1.5, 0.6, np.full(3, 3.0)),
     "open, seeded": Problem(FEW, 3, None, 0.4, 0.3, seeds=sparse.csr_array([[2, 0, 0], [0, 0, 1]])),
-    "open, reserved": Problem(FEW, 3, None, 0.4, 0.3, reserved=RESERVED),
+    "open, reserved": Problem(FEW, 3, None, 0.4, 0.3, prior_tokens=PRIOR_TOKENS, reserved=RESERVED),
     "open, short rows": Problem(FEW, 20, None, spiked(20), 0.3),
     "open, long rows": Problem(FEW, 70, None, spiked(70), 0.3),
 }
@@ -50,10 +51,10 @@ def posterior(problem):
     if problem.candidates is None:
         alpha[:] = problem.alpha
         options = [LIKELY.get(problem.n_topics, range(problem.n_topics))] * len(terms)
-        if problem.reserved:
-            allowed = problem.reserved.documents.toarray() | ~problem.reserved.topics
-            alpha[:, problem.reserved.topics] = 1
-            options = [np.flatnonzero(allowed[document]) for document in documents]
+        if problem.reserved is not None:
+            alpha = alpha * ~problem.reserved + problem.prior_tokens.toarray()
+            options = [np.flatnonzero(alpha[document]) for document in documents]
+            alpha[alpha == 0] = 1  # any number, since no token goes there
     else:
         alpha[problem.candidates.nonzero()] = np.asarray(problem.alpha) / weight
         options = [problem.candidates[[document]].indices for document in documents]

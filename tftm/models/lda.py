@@ -80,14 +80,15 @@ class OpenTopics:
         if not self._seeded:
             return problem
         reserved = self._seeds.reserved(n_topics)
-        holders = reserved.documents[rows]
-        if reserved.topics.all():  # Then a text with no seed has no topic to use.
+        holders = self._seeds.holders(n_topics)[rows]
+        if reserved.all():  # Then a text with no seed has no topic to use.
             has_seed = np.flatnonzero(holders.sum(1))
             counts, holders = counts[has_seed], holders[has_seed]
         return problem._replace(
             counts=counts,
             seeds=self._seeds.fixed_tokens(rows, n_topics),
-            reserved=reserved._replace(documents=holders),
+            prior_tokens=holders,
+            reserved=reserved,
         )
 
     def _labels(self, n_topics: int) -> LabelSpace:

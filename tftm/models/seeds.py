@@ -9,7 +9,6 @@ from scipy import sparse
 from tftm.core.documents import UNKNOWN, Documents
 from tftm.errors import UserError, logger
 from tftm.models.run import Run
-from tftm.sampling.problem import Reserved
 from tftm.scoring.topics import Topics
 from tftm.text.characters import readable
 from tftm.text.languages import base_forms
@@ -32,11 +31,15 @@ class Seeds:
         for key, topic in topics.items():
             self._uses.setdefault(topic, {}).update(self._find(key, words[key]))
 
-    def reserved(self, n_topics: int) -> Reserved:
+    def reserved(self, n_topics: int) -> np.ndarray:
+        return np.isin(np.arange(n_topics), list(self._uses))
+
+    def holders(self, n_topics: int) -> sparse.csr_array:
+        """0/1 [texts, topics] which texts hold a seed of each."""
         holders = sparse.lil_array((n_topics, len(self._run.documents)), dtype=np.int8)
         for topic, uses in self._uses.items():
             holders[topic, np.unique(np.concatenate(list(uses.values())))] = 1
-        return Reserved(np.isin(np.arange(n_topics), list(self._uses)), holders.T.tocsr())
+        return holders.T.tocsr()
 
     def fixed_tokens(self, rows: slice | np.ndarray, n_topics: int) -> sparse.csr_array:
         """[terms, topics] A topic starts with as many of a seed's words as `rows` have of it."""
@@ -61,7 +64,7 @@ class Seeds:
         counts = np.zeros((2, n_topics), np.int64)
         if len(rows):
             main = topics.proportions(documents[rows]).argmax(1)
-            has_seed = self.reserved(n_topics).documents[rows, main] > 0
+            has_seed = self.holders(n_topics)[rows, main] > 0
             counts[:] = [np.bincount(own, minlength=n_topics) for own in (main[has_seed], main)]
         with_seed, in_all = self._run.team.sum(counts)
         return np.where(in_all > 0, with_seed / np.maximum(in_all, 1), 1.0)

@@ -43,7 +43,9 @@ class Layout(ABC):
 
         uses = team.sum(problem.counts.sum(0).max(keepdims=True).astype(np.int64))
         seeded = 0 if problem.seeds is None else problem.seeds.max()
-        most_in_document = self.lengths.max(initial=1) + (problem.reserved is not None)
+        most_in_document = self.lengths.max(initial=1)
+        if problem.prior_tokens is not None:
+            most_in_document += problem.prior_tokens.max()
         # Narrow counts halve the memory that a sweep has to read.
         self.dtypes = Counts(
             narrowest(self._size("term count", uses[0] + seeded, 1)),

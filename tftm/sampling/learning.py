@@ -34,19 +34,21 @@ def joint_log_likelihood(layout: Layout, state: State, alpha: Any, beta: float) 
 
 def learn_alpha(layout: Layout, state: State, alpha: float | np.ndarray) -> np.ndarray:
     """One α for each open topic, by Minka's fixed-point iteration. A reserved one's stays."""
-    used = layout.document_topics(state).tocoo()
-    # How many documents give each topic each count: far fewer entries than documents.
-    tally = sparse.coo_array((np.ones(used.nnz), (used.col, used.data))).tocsr().tocoo()
+    used, prior_tokens = layout.document_topics(state), layout.problem.prior_tokens
+    if prior_tokens is None:
+        tally = _tally(used)
+    else:
+        tally = _tally(sparse.vstack([used + prior_tokens, -prior_tokens]))
     topic, count = tally.coords
     reserved = layout.problem.reserved
-    is_learned = ~reserved.topics if reserved else np.ones(layout.n_topics, bool)
-    # With every α at 0, what is left of a document's prior is that of its reserved topics.
+    is_learned = np.ones(layout.n_topics, bool) if reserved is None else ~reserved
+    # With every α at 0, what is left of a document's prior is its prior tokens.
     kinds = np.stack([layout.lengths, layout.alpha_sums(0.0)])
-    (lengths, reserved_prior), documents = np.unique(kinds, axis=1, return_counts=True)
+    (lengths, own_prior), documents = np.unique(kinds, axis=1, return_counts=True)
     alpha = np.broadcast_to(alpha, layout.n_topics).astype(np.float64)
     for _ in range(_ROUNDS):
         gains = tally.data * (digamma(count + alpha[topic]) - digamma(alpha[topic]))
-        prior = alpha[is_learned].sum() + reserved_prior
+        prior = alpha[is_learned].sum() + own_prior
         spent = (documents * (digamma(lengths + prior) - digamma(prior))).sum()
         sums = layout.team.sum(np.append(np.bincount(topic, gains, layout.n_topics), spent))
         learned = np.maximum(alpha * sums[:-1] / sums[-1], _SMALLEST_PRIOR)
@@ -64,6 +66,14 @@ def learn_beta(layout: Layout, state: State, beta: float) -> float:
         spent = layout.n_terms * (digamma(totals + beta_total) - digamma(beta_total)).sum()
         beta = max(float(beta * gains / spent), _SMALLEST_PRIOR)
     return beta
+
+
+def _tally(counts: sparse.sparray) -> sparse.coo_array:
+    """[topics, counts] how many documents give each topic each count: far fewer entries than
+    documents. A negative count takes one away."""
+    entries = counts.tocoo()
+    places = (entries.col, np.abs(entries.data))
+    return sparse.coo_array((np.sign(entries.data), places)).tocsr().tocoo()
 
 
 def _term_counts(layout: Layout, state: State) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,4 @@
-"""Tables for open topics: a dense row of counts for each term and each document.
-
-A reserved topic has an α of 0, and a token that never moves in each document that may use it.
-"""
+"""Tables for open topics: a dense row of counts for each term and each document."""
 
 import math
 from typing import Any
@@ -10,6 +7,7 @@ import numpy as np
 import tensorflow as tf
 from scipy import sparse
 
+from tftm.core.matrices import rows_of
 from tftm.errors import UserError
 from tftm.sampling.blocks import Dealt
 from tftm.sampling.layout import Layout, narrowest
@@ -85,28 +83,31 @@ class OpenLayout(Layout):
             for table, rows in zip(state.by_document, self.shards, strict=True)
         )
         counts = sparse.vstack(list(map(sparse.csr_array, tables)), "csr", np.int64)
-        return counts - self.problem.reserved.documents if self.problem.reserved else counts
+        prior_tokens = self.problem.prior_tokens
+        return counts if prior_tokens is None else counts - prior_tokens
 
     def document_priors(self, alpha: float | np.ndarray, used: sparse.csr_array) -> Any:
-        if reserved := self.problem.reserved:
-            alpha = np.where(reserved.topics, 1, alpha)
-        return np.asarray(alpha)[used.indices] if np.ndim(alpha) else alpha
+        shared = np.broadcast_to(self._unreserved(alpha), self.n_topics)[used.indices]
+        if self.problem.prior_tokens is None or not used.nnz:
+            return shared
+        return shared + self.problem.prior_tokens[rows_of(used), used.indices]
 
     def alpha_sums(self, alpha: float | np.ndarray) -> np.ndarray:
         shared = np.broadcast_to(self._unreserved(alpha), self.n_topics).sum()
-        sums = np.full(len(self.lengths), shared)
-        return sums + self.problem.reserved.documents.sum(1) if self.problem.reserved else sums
+        sums, prior_tokens = np.full(len(self.lengths), shared), self.problem.prior_tokens
+        return sums if prior_tokens is None else sums + prior_tokens.sum(1)
 
     def _unreserved(self, alpha: float | np.ndarray) -> float | np.ndarray:
-        return np.where(self.problem.reserved.topics, 0, alpha) if self.problem.reserved else alpha
+        reserved = self.problem.reserved
+        return alpha if reserved is None else np.where(reserved, 0, alpha)
 
     def _empty_documents(self) -> tuple[tf.Tensor, ...]:
-        if not self.problem.reserved:
+        if self.problem.prior_tokens is None:
             return super()._empty_documents()
         tables = []
         for rows in self.shards:
-            document, topic = self.problem.reserved.documents[rows].nonzero()
+            own = self.problem.prior_tokens[rows].tocoo()
             table = np.zeros(self.document_table_size, self.dtypes.by_document)
-            table[document * self.width + topic] = 1
+            table[own.row * self.width + own.col] = own.data
             tables.append(tf.constant(table))
         return tuple(tables)

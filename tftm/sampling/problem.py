@@ -6,13 +6,6 @@ import numpy as np
 from scipy import sparse
 
 
-class Reserved(NamedTuple):
-    """Open topics that only some documents may use. Their prior there is 1, whatever α is."""
-
-    topics: np.ndarray  # [topics] whether each is reserved
-    documents: sparse.csr_array  # 0/1 [documents, topics] who may use them
-
-
 class Problem(NamedTuple):
     counts: sparse.csr_array  # [documents, terms] tokens
     n_topics: int
@@ -24,4 +17,8 @@ class Problem(NamedTuple):
     beta: float
     term_weights: np.ndarray | None = None  # [terms] what one token adds to every count
     seeds: sparse.csr_array | None = None  # [terms, topics] tokens that never move; open topics
-    reserved: Reserved | None = None  # every document must be left a topic; open topics
+    # [documents, topics] whole numbers that are added to α, as tokens that never move; open topics
+    prior_tokens: sparse.csr_array | None = None
+    # [topics] whose α is 0, so that only documents with prior tokens there may use them. Every
+    # document must be left a topic.
+    reserved: np.ndarray | None = None
