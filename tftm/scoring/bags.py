@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from tftm.core.ranges import ranges
+
 
 class Tokens(NamedTuple):
     term: tf.Tensor  # [tokens] int32 in reading order; -1 for an unknown word
@@ -17,22 +19,19 @@ class Tokens(NamedTuple):
     @classmethod
     def of_offsets(cls, terms: tf.Tensor, offsets: tf.Tensor, *others: tf.Tensor) -> "Tokens":
         offsets = tf.cast(offsets, tf.int32)
-        document = tf.searchsorted(offsets[1:], tf.range(tf.size(terms)), side="right")
-        return cls(tf.convert_to_tensor(terms, tf.int32), document, tf.size(offsets) - 1, *others)
+        lengths = offsets[1:] - offsets[:-1]
+        _, document = ranges(tf.zeros_like(lengths), lengths)
+        return cls(tf.convert_to_tensor(terms, tf.int32), document, tf.size(lengths), *others)
 
     def count(self, marked: tf.Tensor) -> tf.Tensor:
         """How many marked tokens each document holds."""
-        running = tf.pad(tf.cumsum(tf.cast(marked, tf.int32)), [[1, 0]])
-        bounds = tf.gather(running, self._offsets())
-        return bounds[1:] - bounds[:-1]
+        ones = tf.cast(marked, tf.int32)
+        return tf.math.unsorted_segment_sum(ones, self.document, self.n_documents)
 
     def known_share(self) -> tf.Tensor:
-        offsets = self._offsets()
+        offsets = tf.searchsorted(self.document, tf.range(self.n_documents + 1))
         known, lengths = self.count(self.term >= 0), offsets[1:] - offsets[:-1]
         return tf.math.divide_no_nan(tf.cast(known, tf.float32), tf.cast(lengths, tf.float32))
-
-    def _offsets(self) -> tf.Tensor:
-        return tf.searchsorted(self.document, tf.range(self.n_documents + 1))
 
 
 class Bags(NamedTuple):
@@ -43,24 +42,24 @@ class Bags(NamedTuple):
     term: tf.Tensor  # [entries] int32
     value: tf.Tensor  # [entries] float32; counts, until a scorer replaces them
     n_documents: tf.Tensor
-    token: tf.Tensor  # [kept tokens] places in the batch's tokens
-    entry: tf.Tensor  # [kept tokens] each one's entry
+    token: tf.Tensor = None  # [kept tokens, 1] places in the batch's tokens
+    entry: tf.Tensor = None  # [kept tokens] each one's entry
 
     @classmethod
     def of_tokens(cls, tokens: Tokens, n_terms: int) -> "Bags":
         """Counts of the terms whose id is below `n_terms`."""
-        kept = tf.where((tokens.term >= 0) & (tokens.term < n_terms))[:, 0]
-        term, document = (tf.cast(tf.gather(column, kept), tf.int64) for column in tokens[:2])
-        keys, entry, count = tf.unique_with_counts(tf.bitwise.left_shift(document, 32) + term)
-        document = tf.cast(tf.bitwise.right_shift(keys, 32), tf.int32)
-        value = tf.cast(count, tf.float32)
-        return cls(document, tf.cast(keys, tf.int32), value, tokens.n_documents, kept, entry)
+        kept = tf.where((tokens.term >= 0) & (tokens.term < n_terms))
+        keys = tf.cast(tokens.document, tf.int64) * n_terms + tf.cast(tokens.term, tf.int64)
+        keys, entry, count = tf.unique_with_counts(tf.gather_nd(keys, kept))
+        document = tf.truncatediv(keys, n_terms)
+        term, value = tf.cast(keys - document * n_terms, tf.int32), tf.cast(count, tf.float32)
+        return cls(tf.cast(document, tf.int32), term, value, tokens.n_documents, kept, entry)
 
     def only(self, wanted: tf.Tensor) -> "Bags":
-        """Some of the entries, for sums and products alone: the link to tokens is not kept up."""
-        kept = tf.reshape(tf.where(wanted), [-1])
-        document, term, value = (tf.gather(column, kept) for column in self[:3])
-        return self._replace(document=document, term=term, value=value)
+        """Some of the entries, for sums and products alone: the link to tokens is lost."""
+        kept = tf.where(wanted)
+        document, term, value = (tf.gather_nd(column, kept) for column in self[:3])
+        return Bags(document, term, value, self.n_documents)
 
     def sums(self, values: tf.Tensor) -> tf.Tensor:
         """Add up [entries, ...] values within each document."""
@@ -68,14 +67,19 @@ class Bags(NamedTuple):
         missing = [[0, self.n_documents - tf.shape(sums)[0]]]
         return tf.pad(sums, missing + [[0, 0]] * (values.shape.rank - 1))
 
-    def times(self, rows: tf.Tensor, row_of_entry: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
-        """For each document, the sum over its entries of value × that entry's row."""
+    def lengths(self, values: tf.Tensor) -> tf.Tensor:
+        """The Euclidean length of each document's values."""
+        # In float64, since float32 roots differ in the last bit with a text's place in the batch.
+        return tf.cast(tf.sqrt(self.sums(tf.square(tf.cast(values, tf.float64)))), tf.float32)
+
+    def times(self, rows: tf.Tensor) -> tf.Tensor:
+        """For each document, the sum over its entries of value × the term's row."""
         # Several times as fast as tf.sparse.sparse_dense_matmul, but it crashes on an empty
         # matrix, so a spare last document always holds one entry.
-        places = tf.concat([tf.stack([self.document, row_of_entry], 1), [[self.n_documents, 0]]], 0)
+        places = tf.concat([tf.stack([self.document, self.term], 1), [[self.n_documents, 0]]], 0)
         matrix = tf.raw_ops.SparseTensorToCSRSparseMatrix(
             indices=tf.cast(places, tf.int64),
-            values=tf.pad(values, [[0, 1]]),
+            values=tf.pad(self.value, [[0, 1]]),
             dense_shape=tf.cast(tf.stack([self.n_documents + 1, tf.shape(rows)[0]]), tf.int64),
         )
         product = tf.raw_ops.SparseMatrixMatMul(a=matrix, b=rows)
@@ -84,4 +88,4 @@ class Bags(NamedTuple):
     def to_tokens(self, values: tf.Tensor, tokens: Tokens) -> tf.Tensor:
         """[entries, k] values as [tokens, k]: each token gets its entry's, or 0 if not kept."""
         shape = tf.cast(tf.stack([tf.size(tokens.term), tf.shape(values)[1]]), tf.int64)
-        return tf.scatter_nd(self.token[:, None], tf.gather(values, self.entry), shape)
+        return tf.scatter_nd(self.token, tf.gather(values, self.entry), shape)

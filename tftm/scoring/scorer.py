@@ -89,6 +89,14 @@ class Lessons(NamedTuple):
     guessed: sparse.csr_array | None = None  # 0/1 [the pool's texts, labels]
 
 
+class Judgement(NamedTuple):
+    """Scores for the labels that a ranking could hold."""
+
+    scores: tf.Tensor  # [texts, k]
+    labels: tf.Tensor | None = None  # [texts, k], or None for all in order
+    familiar: tf.Tensor | bool = True  # [texts] enough like the training texts to need a label
+
+
 class Scorer(ABC):
     """Plain tf ops with dynamic shapes."""
 
@@ -108,9 +116,9 @@ class Scorer(ABC):
     def scores(self, tokens: Tokens) -> tf.Tensor:
         """[documents, labels], higher being better."""
 
-    def judge(self, tokens: Tokens) -> tuple[tf.Tensor, tf.Tensor | bool]:
-        """The scores, and which texts are enough like the training texts to need a label."""
-        return self.scores(tokens), True
+    def judge(self, tokens: Tokens, depth: tf.Tensor, allowed: tf.Tensor) -> Judgement:
+        """Of at least each text's best label, and its `depth` best `allowed` ones."""
+        return Judgement(self.scores(tokens))
 
     def probabilities(self, scores: tf.Tensor) -> tf.Tensor:
         """For each text's best scores in any order, or all of them. Rises with the score."""
@@ -128,8 +136,11 @@ class Scorer(ABC):
         has_words = tokens.count(tokens.term >= 0) > 0 if self.reads_minor_terms else topical
         if self.reads_any_word:
             topical = has_words = tokens.count(tokens.term >= UNKNOWN) > 0
-        every_score, familiar = self.judge(tokens)
-        scores, labels = tf.math.top_k(tf.where(allowed, every_score, -np.inf), depth)
+        every_score, judged, familiar = self.judge(tokens, depth, allowed)
+        wanted = allowed if judged is None else tf.gather(allowed, judged)
+        scores, labels = tf.math.top_k(tf.where(wanted, every_score, -np.inf), depth)
+        if judged is not None:
+            labels = tf.gather(judged, labels, batch_dims=1)
         present = tf.gather(allowed, labels) & has_words[:, None]
         scores = tf.where(present, scores, 0.0)
         # Probabilities may be relative to the best score, which need not be an allowed label's.

@@ -1,105 +1,115 @@
 """A sparse [terms, columns] table, arranged for fast products with bags of terms."""
 
+from functools import reduce
+from operator import add
+
+import numpy as np
 import tensorflow as tf
 from scipy import sparse
 
 from tftm.scoring.bags import Bags
+from tftm.scoring.sparse_rows import Entries, SparseRows
 
-_ALL_DENSE_BELOW = 4_000_000  # entries
-# Adding a dense row costs about as much as scattering one entry in this many.
-_DENSE_ABOVE_FILL = 16
+_ALL_DENSE_BELOW, _ALL_DENSE_WIDTH = 4_000_000, 128  # entries, and columns
+# Adding a dense row costs about as much as adding one stored entry in this many.
+_DENSE_ABOVE_FILL = 8
+_BLOCK, _BLOCKS_ABOVE_LENGTH = 8, 3  # entries a block, where the mean row is long enough to gain
 
 
 class TermTable:
     """Well-filled terms get a dense row. The others keep their entries, so memory stays within
     a constant of the number of entries.
 
-    Most of a large vocabulary's labels have no entry at all, so such columns share one slot.
+    Most of a large vocabulary's labels have no entry at all. Such columns then share slot 0, and
+    `slot` gives each column's. Otherwise it is None, and each column is its own slot.
     """
 
     def __init__(
         self, term: tf.Tensor, column: tf.Tensor, value: tf.Tensor, n_terms: int, n_columns: int
     ) -> None:
         """The entries must be in order of term, then of column. Later terms have none."""
-        self.n_terms, self.n_columns = n_terms, n_columns
+        self.n_terms, self.slot, self.n_slots = n_terms, None, n_columns
         used = tf.math.bincount(column, minlength=n_columns) > 0
-        n_used = tf.get_static_value(tf.math.count_nonzero(used))  # None while tracing
-        self._slot, self._n_slots = None, n_columns
-        if n_used is not None and 2 * n_used < n_columns:
-            self._slot = tf.where(used, tf.cumsum(tf.cast(used, tf.int32)), 0)
-            self._n_slots = n_columns = int(n_used) + 1
-            column = tf.gather(self._slot, column)
+        if 2 * _count(used, n_columns) < n_columns:
+            self.slot = tf.where(used, tf.cumsum(tf.cast(used, tf.int32)), 0)
+            self.n_slots = _count(used, n_columns) + 1
+            column = tf.gather(self.slot, column)
+
         lengths = tf.math.bincount(term, minlength=n_terms + 1)
-        self._held = lengths > 0
-        self._all_dense = n_terms * n_columns <= _ALL_DENSE_BELOW
-        is_dense = self._held & ((lengths * _DENSE_ABOVE_FILL >= n_columns) | self._all_dense)
-        ones = tf.cast(is_dense, tf.int32)
-        self._row = tf.cumsum(ones) * ones  # row 0 is all zeros
-        row = tf.gather(self._row, term)
-        places = tf.stack([row, column], 1)
-        shape = [tf.reduce_sum(ones) + 1, n_columns]
-        self._dense = tf.scatter_nd(places, tf.where(row > 0, value, 0.0), shape)
-        self._starts = tf.pad(tf.cumsum(lengths * (1 - ones)), [[1, 0]])
-        self._column = column[row == 0]
-        # A last key beyond all others gives every search somewhere to land.
-        last = self._key([n_terms + 1], [0])
-        self._keys = tf.concat([self._key(term[row == 0], self._column), last], 0)
-        self._value = tf.pad(value[row == 0], [[0, 1]])
+        is_dense, n_held = lengths > 0, _count(lengths, n_terms)
+        self._sparse = None
+        if self.n_slots > _ALL_DENSE_WIDTH or n_held * self.n_slots > _ALL_DENSE_BELOW:
+            is_dense = lengths * _DENSE_ABOVE_FILL >= self.n_slots
+            entries, in_dense = Entries(term, column, value), tf.gather(is_dense, term)
+            n_rows = n_held - _count(is_dense, 0)
+            width = _BLOCK if _count(~in_dense, 0) >= _BLOCKS_ABOVE_LENGTH * n_rows else 1
+            self._sparse = SparseRows(entries.only(~in_dense), n_terms + 1, self.n_slots, width)
+            term, column, value = entries.only(in_dense)
+
+        self._dense = None
+        if self._sparse is None or _count(is_dense, 1):
+            ones = tf.cast(is_dense, tf.int32)
+            self._row = tf.cumsum(ones) * ones  # row 0 is all zeros
+            places = tf.stack([tf.gather(self._row, term), column], 1)
+            self._dense = tf.scatter_nd(places, value, [tf.reduce_sum(ones) + 1, self.n_slots])
 
     @classmethod
     def of_matrix(cls, matrix: sparse.sparray) -> "TermTable":
-        entries = sparse.csr_array(matrix).sorted_indices().tocoo()
-        term, column = (tf.constant(part.astype("int32")) for part in entries.coords)
-        return cls(term, column, tf.constant(entries.data.astype("float32")), *matrix.shape)
+        return cls(*Entries.of_matrix(matrix), *matrix.shape)
 
     def product(self, bags: Bags) -> tf.Tensor:
         """[documents, columns]"""
-        return self._widened(self._product_by_slot(bags))
+        return in_columns(self.product_by_slot(bags), self.slot)
 
     def product_at(self, bags: Bags, columns: tf.Tensor) -> tf.Tensor:
         """[documents, k]: the product in each document's own [documents, k] columns."""
-        return tf.gather(self._product_by_slot(bags), self._slots_of(columns), batch_dims=1)
+        return in_columns(self.product_by_slot(bags), self.slot, columns)
 
-    def _product_by_slot(self, bags: Bags) -> tf.Tensor:
-        bags = bags.only(tf.gather(self._held, tf.minimum(bags.term, self.n_terms)))
-        result = bags.times(self._dense, tf.gather(self._row, bags.term), bags.value)
-        return self._add_sparse(result, bags.term, bags.document, bags.value)
+    def product_by_slot(self, bags: Bags) -> tf.Tensor:
+        """[documents, slots]"""
+        bags, parts = bags._replace(term=tf.minimum(bags.term, self.n_terms)), []
+        if self._dense is not None:
+            row = tf.gather_nd(self._row, bags.term[:, None])
+            parts.append(bags._replace(term=row).only(row > 0).times(self._dense))
+        if self._sparse is not None:
+            parts.append(self._sparse.product(bags))
+        return reduce(add, parts)
 
     def rows(self, terms: tf.Tensor) -> tf.Tensor:
         """[len(terms), columns]"""
-        result = tf.gather(self._dense, tf.gather(self._row, terms))
-        targets, ones = tf.range(tf.size(terms)), tf.ones_like(terms, "float32")
-        return self._widened(self._add_sparse(result, terms, targets, ones))
+        parts = []
+        if self._dense is not None:
+            parts.append(tf.gather(self._dense, tf.gather(self._row, terms)))
+        if self._sparse is not None:
+            n_rows = tf.size(terms)
+            one_each = Bags(tf.range(n_rows), terms, tf.ones([n_rows]), n_rows)
+            parts.append(self._sparse.product(one_each))
+        return in_columns(reduce(add, parts), self.slot)
 
     def entries(self, bags: Bags, columns: tf.Tensor) -> tf.Tensor:
         """[entries, k]: each entry's term in its document's own [documents, k] columns."""
-        wanted = tf.gather(self._slots_of(columns), bags.document)
-        term = tf.minimum(bags.term, self.n_terms)[:, None]
-        row = tf.broadcast_to(tf.gather(self._row, term), tf.shape(wanted))
-        result = tf.gather_nd(self._dense, tf.stack([row, wanted], 2))
-        if self._all_dense:
-            return result
-        keys = tf.reshape(self._key(term, wanted), [-1])
-        stored = tf.searchsorted(self._keys, keys)
-        found = tf.where(tf.gather(self._keys, stored) == keys, tf.gather(self._value, stored), 0.0)
-        return result + tf.reshape(found, tf.shape(result))
+        slots = columns if self.slot is None else tf.gather(self.slot, columns)
+        wanted = tf.gather(slots, bags.document)
+        term, parts = tf.minimum(bags.term, self.n_terms)[:, None], []
+        if self._dense is not None:
+            row = tf.broadcast_to(tf.gather(self._row, term), tf.shape(wanted))
+            parts.append(tf.gather_nd(self._dense, tf.stack([row, wanted], 2)))
+        if self._sparse is not None:
+            parts.append(self._sparse.entries(term, wanted))
+        return reduce(add, parts)
 
-    def _slots_of(self, columns: tf.Tensor) -> tf.Tensor:
-        return columns if self._slot is None else tf.gather(self._slot, columns)
 
-    def _widened(self, by_slot: tf.Tensor) -> tf.Tensor:
-        return by_slot if self._slot is None else tf.gather(by_slot, self._slot, axis=1)
+def in_columns(
+    by_slot: tf.Tensor, slot: tf.Tensor | None, columns: tf.Tensor | None = None
+) -> tf.Tensor:
+    """From [texts, slots] to all columns, to [k] of them, or to each text's own [texts, k]."""
+    if slot is not None:
+        columns = slot if columns is None else tf.gather(slot, columns)
+    if columns is None:
+        return by_slot
+    return tf.gather(by_slot, columns, axis=1, batch_dims=columns.shape.rank - 1)
 
-    def _key(self, term: tf.Tensor, column: tf.Tensor) -> tf.Tensor:
-        return tf.cast(term, tf.int64) * self._n_slots + tf.cast(column, tf.int64)
 
-    def _add_sparse(
-        self, result: tf.Tensor, terms: tf.Tensor, targets: tf.Tensor, factors: tf.Tensor
-    ) -> tf.Tensor:
-        if self._all_dense:
-            return result
-        spans = tf.ragged.range(tf.gather(self._starts, terms), tf.gather(self._starts, terms + 1))
-        stored, owner = spans.values, spans.value_rowids()
-        places = tf.stack([tf.gather(targets, owner), tf.gather(self._column, stored)], 1)
-        values = tf.gather(self._value, stored) * tf.gather(factors, owner)
-        return tf.tensor_scatter_nd_add(result, places, values)
+def _count(values: tf.Tensor, while_tracing: int) -> int:
+    """How many are not 0."""
+    return int(np.count_nonzero(values)) if tf.executing_eagerly() else while_tracing

@@ -21,8 +21,8 @@ _STANDING_WEIGHT = 2.0
 def clues(batch: Batch) -> tf.Tensor:
     """[texts, 4]: the share of known words; how far the best label's margin has risen from a blank
     text's -1, both for the text's length and in all; and the best standing."""
-    rise = tf.nn.relu(tf.reduce_max(batch.votes["margin"].total(), 1) + 1)
-    standing = tf.reduce_max(batch.standing, 1)
+    rise = tf.nn.relu(batch.votes["margin"].highest() + 1)
+    standing = batch.standings[:, 0]
     return tf.stack([batch.tokens.known_share(), rise, rise * batch.norm[:, 0], standing], 1)
 
 

@@ -49,7 +49,7 @@ class Units:
         weighed = bags.value
         if self._early_words:
             starts = tf.searchsorted(document, tf.range(n_documents))
-            token = tf.cast(tf.bitwise.right_shift(bags.token, 1), tf.int32)
+            token = tf.cast(tf.bitwise.right_shift(bags.token[:, 0], 1), tf.int32)
             place = token - tf.gather(starts, tf.gather(document, token))
             weights = tf.gather(_PLACE_WEIGHTS, tf.minimum(place, len(_PLACE_WEIGHTS) - 1))
             weighed = tf.math.unsorted_segment_sum(weights, bags.entry, tf.size(bags.term))

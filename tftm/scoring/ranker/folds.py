@@ -13,7 +13,6 @@ from tftm.scoring.ranker.blend import Blend
 from tftm.scoring.ranker.familiarity import clues
 from tftm.scoring.ranker.inputs import Signals
 from tftm.scoring.ranker.material import Material
-from tftm.scoring.ranker.signals.base import own
 from tftm.scoring.scorer import Learned
 
 # The blend is fitted on this many pairs of a text and a candidate, in all folds.
@@ -51,9 +50,8 @@ class Judge:
 
         def read(tokens: Tokens) -> tuple[tf.Tensor, tf.Tensor]:
             batch = signals.read(tokens, usual, depth)
-            shape = tf.shape(batch.standing)
-            totals = (tf.broadcast_to(batch.votes[voter].total(), shape) for voter in voters)
-            return batch.shortlist, tf.stack([own(each, batch.shortlist) for each in totals], 2)
+            totals = [batch.votes[voter].total_at(batch.shortlist) for voter in voters]
+            return batch.shortlist, tf.cast(tf.stack(totals, 2), tf.float64)
 
         labels, votes = in_batches(eagerly(read), documents, 4 * len(self._known), 8)
         return np.where(self._known[labels], labels, -1), votes

@@ -1,7 +1,7 @@
 """A ranker's list of signals: from texts to shortlists and the network's inputs."""
 
-from collections.abc import Sequence
-from typing import cast
+from collections.abc import Mapping, Sequence
+from typing import Any, cast
 
 import numpy as np
 import tensorflow as tf
@@ -11,7 +11,7 @@ from tftm.scoring.ranker import blend as blending
 from tftm.scoring.ranker.blend import Blend
 from tftm.scoring.ranker.features import Units
 from tftm.scoring.ranker.signals import SIGNALS, Margin
-from tftm.scoring.ranker.signals.base import Batch, own
+from tftm.scoring.ranker.signals.base import Batch, Vote, own
 from tftm.scoring.scorer import Learned
 
 _OUT_OF_THE_RUNNING = -20.0
@@ -25,9 +25,10 @@ class Signals:
         states = learned.state.items()
         self.all = [SIGNALS[name](learned._replace(state=state)) for name, state in states]
         self._units, self._n_topical = units, learned.topics.counts.n_terms
+        self._n_labels = len(known)
         self._known = None if known.all() else tf.constant(known)
 
-    def read(self, tokens: Tokens, blend: Blend, depth: int) -> Batch:
+    def read(self, tokens: Tokens, blend: Blend, depth: int, n_runners_up: Any = 0) -> Batch:
         counts, values = self._units.read(tokens)
         damped = counts._replace(value=values)
         topical = damped.sums(tf.where(damped.term < self._n_topical, values, 0.0))
@@ -38,11 +39,30 @@ class Signals:
             for signal in self.all
             for voter, vote in zip(signal.voters, signal.votes(batch), strict=True)
         }
-        standing = blend.standing({voter: votes[voter].total() for voter in blend.weights})
-        if self._known is not None:
-            standing = tf.where(self._known, standing, _OUT_OF_THE_RUNNING)
-        shortlist = tf.math.top_k(standing, depth).indices
-        return batch._replace(votes=votes, standing=standing, shortlist=shortlist)
+        n_best = tf.minimum(depth + n_runners_up, self._n_labels)
+        contenders = self._contenders(votes, blend, n_best)
+        standings, best = tf.math.top_k(self.standings(votes, blend, contenders), n_best)
+        if contenders is not None:
+            best = tf.gather(contenders, best)
+        shortlist, runners_up = tf.split(best, [depth, -1], 1)
+        standings, further = tf.split(standings, [depth, -1], 1)
+        return batch._replace(
+            votes=votes,
+            shortlist=shortlist,
+            standings=standings,
+            runners_up=runners_up,
+            runners_up_standings=further,
+        )
+
+    def standings(
+        self, votes: Mapping[str, Vote], blend: Blend, labels: tf.Tensor | None = None
+    ) -> tf.Tensor:
+        """For all labels, for [k] of them, or for each text's own [texts, k]."""
+        standings = blend.standing({name: votes[name].total_at(labels) for name in blend.weights})
+        if self._known is None:
+            return standings
+        known = self._known if labels is None else tf.gather(self._known, labels)
+        return tf.where(known, standings, _OUT_OF_THE_RUNNING)
 
     def inputs(
         self,
@@ -52,12 +72,35 @@ class Signals:
         presences: Sequence[tf.Tensor] | None = None,
     ) -> tf.Tensor:
         """[texts, k, inputs] for each text's own [texts, k] labels."""
-        standing = own(batch.standing, labels)
+        standing = rivals = tf.cast(batch.standings, tf.float64)
+        if labels is not batch.shortlist:
+            standing = tf.cast(self.standings(batch.votes, blend, labels), tf.float64)
         for signal, presence in zip(self.all, presences or (), strict=False):
             for voter in signal.voters:
-                if voter in blend.weights and (words := batch.votes[voter].words) is not None:
-                    standing -= blend.weights[voter] * (1 - presence) * own(words, labels)
-        columns = blending.inputs(standing, own(batch.standing, batch.shortlist))
+                if voter in blend.weights and (vote := batch.votes[voter]).words is not None:
+                    standing -= blend.weights[voter] * (1 - presence) * own(vote, labels)
+        columns = blending.inputs(standing, rivals)
         for signal, presence in zip(self.all, presences or [1.0] * len(self.all), strict=True):
             columns += signal.inputs(batch, labels, presence)
         return tf.stack([tf.broadcast_to(each, tf.shape(labels)) for each in columns], 2)
+
+    def _contenders(
+        self, votes: Mapping[str, Vote], blend: Blend, n_best: tf.Tensor
+    ) -> tf.Tensor | None:
+        """The labels that may be among a text's `n_best`, ascending, or None for all.
+
+        Every vote's words say the same of most of a large vocabulary's labels. Those keep one
+        order for every text, so only the first few of them are in the running.
+        """
+        slots = [vote.slot for vote in votes.values() if vote.words is not None]
+        if any(slot is None for slot in slots):
+            return None
+        apart = tf.add_n(slots) > 0
+        constants = {
+            name: Vote(None, tf.zeros(self._n_labels) if vote.constant is None else vote.constant)
+            for name, vote in votes.items()
+        }
+        alike = tf.where(apart, -np.inf, self.standings(constants, blend))
+        first = tf.math.top_k(alike, n_best).indices
+        contending = tf.tensor_scatter_nd_update(apart, first[:, None], tf.ones([n_best], tf.bool))
+        return tf.cast(tf.reshape(tf.where(contending), [-1]), tf.int32)

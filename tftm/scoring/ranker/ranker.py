@@ -10,7 +10,8 @@ from tftm.scoring.ranker.features import Units
 from tftm.scoring.ranker.inputs import Signals
 from tftm.scoring.ranker.network import Network
 from tftm.scoring.ranker.out_of_fold import fit_ranker
-from tftm.scoring.scorer import Learned, Lessons, Scorer, Training
+from tftm.scoring.ranker.signals.base import Batch
+from tftm.scoring.scorer import Judgement, Learned, Lessons, Scorer, Training
 
 _PATH_STEPS = 8
 
@@ -36,21 +37,24 @@ class Ranker(Scorer):
         return fit_ranker(training)
 
     def scores(self, tokens: Tokens) -> tf.Tensor:
-        return self.judge(tokens)[0]
-
-    def judge(self, tokens: Tokens) -> tuple[tf.Tensor, tf.Tensor]:
-        signals, blend = self._signals, self._blend
-        batch = signals.read(tokens, blend, self._depth)
-        listed = self._network.probabilities(signals.inputs(batch, blend, batch.shortlist))
-        # Other labels follow the shortlist in order of standing.
-        last = tf.gather(batch.standing, batch.shortlist[:, -1:], batch_dims=1)
-        ceiling = tf.minimum(tf.reduce_min(listed, 1, keepdims=True), self._unlisted)
-        others = ceiling / (1.01 + 8 * tf.abs(last - batch.standing))
+        batch = self._signals.read(tokens, self._blend, self._depth)
+        listed, factor = self._weigh(batch)
+        others = self._following(batch, listed, self._signals.standings(batch.votes, self._blend))
         texts = tf.broadcast_to(tf.range(tokens.n_documents)[:, None], tf.shape(listed))
         places = tf.stack([texts, batch.shortlist], 2)
         scores = tf.where(self._trained, tf.tensor_scatter_nd_update(others, places, listed), 0.0)
-        own = familiarity(measures(clues(batch), listed, self.reads_any_word), self._usual)
-        return scores * own[:, None], own >= FAMILIAR
+        return scores * factor[:, None]
+
+    def judge(self, tokens: Tokens, depth: tf.Tensor, allowed: tf.Tensor) -> Judgement:
+        # Untrained labels stand last, so they take no allowed label's place.
+        n_barred = tf.reduce_sum(tf.cast(self._trained & ~allowed, tf.int32))
+        n_runners_up = tf.maximum(depth + n_barred - self._depth, 0)
+        batch = self._signals.read(tokens, self._blend, self._depth, n_runners_up)
+        listed, factor = self._weigh(batch)
+        others = self._following(batch, listed, batch.runners_up_standings)
+        labels = tf.concat([batch.shortlist, batch.runners_up], 1)
+        scores = tf.where(tf.gather(self._trained, labels), tf.concat([listed, others], 1), 0.0)
+        return Judgement(scores * factor[:, None], labels, factor >= FAMILIAR)
 
     def evidence(self, tokens: Tokens, labels: tf.Tensor) -> tf.Tensor:
         """In log odds, by integrated gradients: a label's signals grow from nothing to what they
@@ -73,3 +77,14 @@ class Ranker(Scorer):
                 rates = tf.math.divide_no_nan(tf.cast(effects, tf.float32), totals)
                 by_signal.append(parts * tf.gather(rates, tokens.document))
         return tf.add_n(by_signal)
+
+    def _weigh(self, batch: Batch) -> tuple[tf.Tensor, tf.Tensor]:
+        """The shortlist's probabilities, and each text's familiarity, which is to scale them."""
+        inputs = self._signals.inputs(batch, self._blend, batch.shortlist)
+        listed = self._network.probabilities(inputs)
+        return listed, familiarity(measures(clues(batch), listed, self.reads_any_word), self._usual)
+
+    def _following(self, batch: Batch, listed: tf.Tensor, standings: tf.Tensor) -> tf.Tensor:
+        """Scores for other labels, which follow the shortlist in order of standing."""
+        ceiling = tf.minimum(tf.reduce_min(listed, 1, keepdims=True), self._unlisted)
+        return ceiling / (1.01 + 8 * tf.abs(batch.standings[:, -1:] - standings))

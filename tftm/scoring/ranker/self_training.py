@@ -58,7 +58,7 @@ def _guess(teacher: Signals, examples: Examples) -> sparse.csr_array:
 
     def read(tokens: Tokens) -> tuple[tf.Tensor, tf.Tensor]:
         batch = teacher.read(tokens, blend, min(_CANDIDATES, n_labels))
-        return batch.shortlist, tf.gather(batch.standing, batch.shortlist, batch_dims=1)
+        return batch.shortlist, batch.standings
 
     labels, standings = in_batches(eagerly(read), pool, 4 * n_labels, 8)
     log_odds = _SHARPENING * SHARPNESS * standings

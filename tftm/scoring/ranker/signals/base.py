@@ -5,11 +5,11 @@ gets the same float32 score in any batch.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from functools import reduce
+from collections.abc import Callable, Mapping
+from functools import partial, reduce
 from operator import add
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 from scipy import sparse
@@ -19,21 +19,39 @@ from tftm.scoring.ranker.associations import Examples
 from tftm.scoring.ranker.features import share_among_tokens
 from tftm.scoring.ranker.material import Material
 from tftm.scoring.scorer import Learned, State
-from tftm.scoring.tables import TermTable
+from tftm.scoring.tables import TermTable, in_columns
 
 
 class Vote(NamedTuple):
     """A signal's score for every label, which the blend weighs."""
 
-    words: tf.Tensor | None  # [texts, labels] what the text says
+    words: tf.Tensor | None  # [texts, slots] what the text says
     constant: tf.Tensor | None = None  # [labels] what holds for any text
+    # [labels] their columns of `words`, where labels that it says the same of share column 0.
+    slot: tf.Tensor | None = None
+    notes: Any = None  # what the signal found on the way, and wants again for its inputs
 
-    def total(self) -> tf.Tensor:
-        return reduce(add, (part for part in self if part is not None))
+    def words_at(self, labels: tf.Tensor | None) -> tf.Tensor:
+        """For all labels, for [k] of them, or for each text's own [texts, k]."""
+        return in_columns(self.words, self.slot, labels)
+
+    def total_at(self, labels: tf.Tensor | None) -> tf.Tensor:
+        parts = [] if self.words is None else [self.words_at(labels)]
+        if self.constant is not None:
+            parts.append(self.constant if labels is None else tf.gather(self.constant, labels))
+        return reduce(add, parts)
+
+    def highest(self) -> tf.Tensor:
+        """[texts] the best total of any label, for a vote that has both parts."""
+        assert self.words is not None
+        constant = self.constant
+        if self.slot is not None:
+            constant = tf.math.unsorted_segment_max(constant, self.slot, tf.shape(self.words)[1])
+        return tf.reduce_max(self.words + constant, 1)
 
 
 class Batch(NamedTuple):
-    """Some texts, as every signal sees them. The last three come after the signals have voted."""
+    """Some texts, as every signal sees them. The last five come after the signals have voted."""
 
     tokens: Tokens
     counts: Bags  # of terms and pairs
@@ -42,8 +60,10 @@ class Batch(NamedTuple):
     weights: TermTable  # the linear model's
     norm: tf.Tensor  # [texts, 1] divides its sums
     votes: Mapping[str, Vote] = MappingProxyType({})
-    standing: tf.Tensor = None  # [texts, labels] the blend of the votes
     shortlist: tf.Tensor = None  # [texts, depth] the labels of highest standing, best first
+    standings: tf.Tensor = None  # [texts, depth] theirs: the blend of the votes
+    runners_up: tf.Tensor = None  # [texts, any] the labels that come next
+    runners_up_standings: tf.Tensor = None
 
 
 class Signal(ABC):
@@ -92,17 +112,12 @@ class WordSum(Signal):
     def bags(self, batch: Batch) -> Bags:
         return batch.damped
 
-    def sums(self, batch: Batch, labels: tf.Tensor) -> tf.Tensor:
-        """In float64, for each text's own [texts, k] labels."""
-        return tf.cast(self.table.product_at(self.bags(batch), labels), tf.float64)
-
     def scaled(self, batch: Batch, sums: tf.Tensor) -> tf.Tensor:
         return sums
 
     def inputs(self, batch: Batch, labels: tf.Tensor, presence: tf.Tensor) -> list[tf.Tensor]:
-        both = self.scaled(batch, self.sums(batch, tf.concat([labels, batch.shortlist], 1)))
-        width = tf.shape(labels)[1]
-        return with_gap(both[:, :width] * presence, both[:, width:])
+        sums = Vote(self.table.product_by_slot(self.bags(batch)), slot=self.table.slot)
+        return with_gap(batch, labels, presence, lambda some: self.scaled(batch, own(sums, some)))
 
     def evidence(self, batch: Batch, labels: tf.Tensor) -> tf.Tensor:
         bags = self.bags(batch)
@@ -110,20 +125,24 @@ class WordSum(Signal):
         return share_among_tokens(by_entry, batch.counts, batch.tokens)
 
 
-def own(table: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
-    """From [texts, all labels] to each text's own [texts, k], in float64."""
-    return tf.cast(tf.gather(table, labels, batch_dims=1), tf.float64)
+def own(vote: Vote, labels: tf.Tensor) -> tf.Tensor:
+    """What the words say for each text's own [texts, k] labels, in float64."""
+    return tf.cast(vote.words_at(labels), tf.float64)
 
 
-def with_gap(value: tf.Tensor, rivals: tf.Tensor) -> list[tf.Tensor]:
+def with_gap(
+    batch: Batch, labels: tf.Tensor, presence: tf.Tensor, value_at: Callable
+) -> list[tf.Tensor]:
+    """The labels' values, and their gaps to the shortlist's best."""
+    rivals = value_at(batch.shortlist)
+    value = (rivals if labels is batch.shortlist else value_at(labels)) * presence
     return [value, value - tf.reduce_max(rivals, 1, keepdims=True)]
 
 
 def vote_and_gap(
     batch: Batch, voter: str, labels: tf.Tensor, presence: tf.Tensor
 ) -> list[tf.Tensor]:
-    words = batch.votes[voter].words
-    return with_gap(own(words, labels) * presence, own(words, batch.shortlist))
+    return with_gap(batch, labels, presence, partial(own, batch.votes[voter]))
 
 
 def root(values: tf.Tensor) -> tf.Tensor:

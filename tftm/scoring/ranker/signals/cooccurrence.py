@@ -3,9 +3,10 @@
 import tensorflow as tf
 
 from tftm.core.matrices import largest_in_rows, rows_of, with_values
+from tftm.scoring.bags import Bags
 from tftm.scoring.ranker.associations import SMOOTHING, Examples
 from tftm.scoring.ranker.blend import shares
-from tftm.scoring.ranker.signals.base import Batch, Signal, own, root
+from tftm.scoring.ranker.signals.base import Batch, Signal, root
 from tftm.scoring.scorer import Learned, State
 from tftm.scoring.tables import TermTable
 
@@ -26,11 +27,11 @@ class Cooccurrence(Signal):
         return {"table": largest_in_rows(others, _PARTNERS_A_LABEL)}
 
     def inputs(self, batch: Batch, labels: tf.Tensor, presence: tf.Tensor) -> list[tf.Tensor]:
-        likely = batch.counts._replace(
+        chances = tf.cast(shares(tf.cast(batch.standings, tf.float64)), tf.float32)
+        likely = Bags(
             document=tf.range(tf.size(batch.shortlist)) // tf.shape(batch.shortlist)[1],
             term=tf.reshape(batch.shortlist, [-1]),
-            value=tf.reshape(
-                tf.cast(shares(own(batch.standing, batch.shortlist)), tf.float32), [-1]
-            ),
+            value=tf.reshape(chances, [-1]),
+            n_documents=batch.tokens.n_documents,
         )
         return [root(tf.cast(self._table.product_at(likely, labels), tf.float64))]

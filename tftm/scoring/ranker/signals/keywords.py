@@ -22,7 +22,8 @@ class Keywords(WordSum):
         return {"table": table, "strength": examples.keyword_strength ** (1 / KEYWORD_POWER)}
 
     def votes(self, batch: Batch) -> list[Vote]:
-        return [Vote(in_float64(root, self.table.product(batch.damped)))]
+        sums = self.table.product_by_slot(batch.damped)
+        return [Vote(in_float64(root, sums), slot=self.table.slot)]
 
     def inputs(self, batch: Batch, labels: tf.Tensor, presence: tf.Tensor) -> list[tf.Tensor]:
         strength = tf.gather(self._strength, labels)

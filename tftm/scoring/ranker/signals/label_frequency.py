@@ -6,7 +6,7 @@ from scipy.special import gammaln, softmax
 
 from tftm.scoring.ranker.associations import Examples
 from tftm.scoring.ranker.signals.base import Batch, Signal, Vote
-from tftm.scoring.scorer import State
+from tftm.scoring.scorer import Learned, State
 
 _CONCENTRATIONS = np.geomspace(0.003, 30, 41)
 _FEW_EXAMPLES = 1000  # of all labels together
@@ -16,20 +16,24 @@ class LabelFrequency(Signal):
     # Where all labels are about as common, the second offsets the lead that examples give.
     voters = ("label_prior", "label_examples")
 
+    def __init__(self, learned: Learned) -> None:
+        texts = learned.state["texts"]
+        logs = (np.log(label_prior(texts)), np.log1p(texts))
+        # With many examples, the margin knows how common each label is.
+        say = 1 / (1 + (texts.sum() / _FEW_EXAMPLES) ** 2)
+        self._votes = [tf.constant(say * (each - each.mean()), tf.float32) for each in logs]
+        # Shrunk, so that the differences that folds make in tiny counts stay tiny.
+        self._input = tf.constant(np.log1p(texts) / 10)
+
     @staticmethod
     def fit(examples: Examples) -> State:
         return {"texts": examples.label_texts}
 
     def votes(self, batch: Batch) -> list[Vote]:
-        texts = self.state["texts"]
-        logs = (np.log(label_prior(texts)), np.log1p(texts))
-        # With many examples, the margin knows how common each label is.
-        say = 1 / (1 + (texts.sum() / _FEW_EXAMPLES) ** 2)
-        return [Vote(None, tf.constant(say * (each - each.mean()), tf.float32)) for each in logs]
+        return [Vote(None, constant) for constant in self._votes]
 
     def inputs(self, batch: Batch, labels: tf.Tensor, presence: tf.Tensor) -> list[tf.Tensor]:
-        # Shrunk, so that the differences that folds make in tiny counts stay tiny.
-        return [tf.gather(np.log1p(self.state["texts"]) / 10, labels)]
+        return [tf.gather(self._input, labels)]
 
 
 def label_prior(texts: np.ndarray) -> np.ndarray:

@@ -24,11 +24,13 @@ class Margin(WordSum):
 
     def norm(self, damped: Bags) -> tf.Tensor:
         """[texts, 1]"""
-        squares = damped.sums(tf.square(damped.value * tf.gather(self._scale, damped.term)))
+        scale = tf.gather_nd(self._scale, damped.term[:, None])
+        squares = damped.sums(tf.square(damped.value * scale))
         return tf.cast(tf.sqrt(tf.cast(squares, tf.float64) + 1e-12), tf.float32)[:, None]
 
     def votes(self, batch: Batch) -> list[Vote]:
-        return [Vote(self.table.product(batch.damped) / batch.norm, self._intercepts)]
+        sums = self.table.product_by_slot(batch.damped)
+        return [Vote(sums / batch.norm, self._intercepts, self.table.slot)]
 
     def inputs(self, batch: Batch, labels: tf.Tensor, presence: tf.Tensor) -> list[tf.Tensor]:
         return []  # the network has the blend, and all of its other parts

@@ -17,18 +17,21 @@ from tftm.scoring.ranker.features import share_among_tokens
 from tftm.scoring.ranker.material import Material
 from tftm.scoring.ranker.signals.base import Batch, Signal, Vote, vote_and_gap
 from tftm.scoring.scorer import Learned, Names, State
-from tftm.scoring.tables import TermTable
+from tftm.scoring.sparse_rows import Entries, SparseRows
+from tftm.scoring.tables import TermTable, in_columns
 
 _PARTLY, _WHOLLY = 0.55, 0.9  # shares of a phrase's weight that a text holds
 _PARTIAL_POWER = 4
 _FEW_EXAMPLES = 10
+_MANY_LABELS = 1000  # above this, only the labels that a batch matches get a slot
 _USUAL_TRUST, _TRUST_MATCHES, _OVERALL_MATCHES = 0.5, 2.0, 10.0  # with their weights, in matches
 
 
 class Matches(NamedTuple):
     """Phrases found in texts, the weakest first."""
 
-    places: tf.Tensor  # [matches, 2] text and label
+    text: tf.Tensor  # [matches]
+    label: tf.Tensor  # [matches]
     strength: tf.Tensor  # [matches]
     facts: tf.Tensor  # [matches, facts]
 
@@ -40,13 +43,14 @@ class NameMatch(Signal):
 
     def __init__(self, learned: Learned) -> None:
         state, self._n_labels = learned.state, len(learned.labels)
-        self._words = TermTable.of_matrix(state["words"])
+        self._n_terms, self._n_phrases = state["words"].shape
+        self._words = SparseRows(
+            Entries.of_matrix(state["words"]), self._n_terms + 1, self._n_phrases
+        )
         self._label = tf.constant(state["label"], tf.int32)
         self._facts = tf.constant(state["facts"], tf.float32)
         self._handicap = tf.constant(state["handicap"], tf.float32)
-        entries = state["words"].tocoo()
-        by_label = (entries.data, (entries.row, state["label"][entries.col]))
-        self._label_words = sparse.csr_array(by_label, (entries.shape[0], self._n_labels))
+        self.state = state
 
     @staticmethod
     def applies(material: Material) -> bool:
@@ -77,43 +81,60 @@ class NameMatch(Signal):
 
     def votes(self, batch: Batch) -> list[Vote]:
         matches = self._matches(batch.damped)
-        strength = self._largest(batch, matches.places, matches.strength)
-        return [Vote(strength), Vote(strength * self._handicap)]
+        slot, column, handicap = None, matches.label, self._handicap
+        if self._n_labels > _MANY_LABELS:
+            matched, number = tf.unique(matches.label)
+            slots = tf.range(tf.size(matched)) + 1
+            slot, column = tf.scatter_nd(matched[:, None], slots, [self._n_labels]), number + 1
+            handicap = tf.pad(tf.gather(handicap, matched), [[1, 0]])
+
+        # Each text's best match of each label, counting from 1 for the weakest; 0 where none is.
+        nothing = tf.zeros([batch.tokens.n_documents, tf.size(handicap)], tf.int32)
+        places, numbers = tf.stack([matches.text, column], 1), tf.range(tf.size(column)) + 1
+        best = tf.tensor_scatter_nd_max(nothing, places, numbers)
+        strength = tf.tensor_scatter_nd_max(tf.cast(nothing, tf.float32), places, matches.strength)
+        return [
+            Vote(strength, slot=slot, notes=(best, matches.facts)),
+            Vote(strength * handicap, slot=slot),
+        ]
 
     def inputs(self, batch: Batch, labels: tf.Tensor, presence: tf.Tensor) -> list[tf.Tensor]:
         """The strength of the label's best match, and the facts about it."""
-        matches = self._matches(batch.damped)
-        numbers = tf.range(tf.size(matches.strength)) + 1
-        best = tf.gather(self._largest(batch, matches.places, numbers), labels, batch_dims=1)
-        facts = tf.cast(tf.gather(tf.pad(matches.facts, [[1, 0], [0, 0]]), best), tf.float64)
-        scaled = [fact * presence for fact in tf.unstack(facts, axis=2)]
+        vote = batch.votes["names"]
+        best, facts = vote.notes
+        facts = tf.cast(tf.pad(facts, [[1, 0], [0, 0]]), tf.float64)
+        own_facts = tf.gather(facts, in_columns(best, vote.slot, labels))
+        scaled = [fact * presence for fact in tf.unstack(own_facts, axis=2)]
         return vote_and_gap(batch, "names", labels, presence) + scaled
 
     def evidence(self, batch: Batch, labels: tf.Tensor) -> tf.Tensor:
+        words = self.state["words"].tocoo()
+        by_label = (words.data, (words.row, self.state["label"][words.col]))
         with tf.init_scope():
-            table = TermTable.of_matrix(self._label_words)
+            table = TermTable.of_matrix(sparse.csr_array(by_label, (self._n_terms, self._n_labels)))
         return share_among_tokens(table.entries(batch.damped, labels), batch.counts, batch.tokens)
 
     def _matches(self, damped: Bags) -> Matches:
-        shares = self._words.product(damped._replace(value=tf.ones_like(damped.value)))
-        found = tf.cast(tf.where(shares > _PARTLY), tf.int32)
-        (text, phrase), share = tf.unstack(found, 2, axis=1), tf.gather_nd(shares, found)
-        # Words count for more when they are repeated, or come early.
-        prominence = tf.gather_nd(self._words.product(damped), found) / share / 2
-        facts = tf.gather(self._facts, phrase)
-        strength = facts[:, 0] * share**_PARTIAL_POWER * tf.sqrt(prominence)
-        matches = Matches(
-            tf.stack([text, tf.gather(self._label, phrase)], 1),
-            strength,
-            tf.concat([facts, tf.stack([share**_PARTIAL_POWER, prominence], 1)], 1),
-        )
-        order = tf.argsort(strength, stable=True)
-        return Matches(*(tf.gather(part, order) for part in matches))
+        words = self._words.blocks(damped._replace(term=tf.minimum(damped.term, self._n_terms)))
+        phrase, weight = tf.reshape(words.column, [-1]), tf.reshape(words.value, [-1])
+        keys = tf.cast(words.document, tf.int64) * self._n_phrases + tf.cast(phrase, tf.int64)
+        keys, pair = tf.unique(keys)
+        share = tf.math.unsorted_segment_sum(weight, pair, tf.size(keys))
+        weighed = tf.math.unsorted_segment_sum(weight * words.factor, pair, tf.size(keys))
 
-    def _largest(self, batch: Batch, places: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
-        """[texts, labels], with 0 where there is no match."""
-        nothing = tf.zeros([batch.tokens.n_documents, self._n_labels], values.dtype)
-        return tf.tensor_scatter_nd_max(nothing, places, values)
+        found = tf.where(share > _PARTLY)
+        keys, share, weighed = (tf.gather_nd(part, found) for part in (keys, share, weighed))
+        text, phrase = tf.cast(keys // self._n_phrases, tf.int32), keys % self._n_phrases
+        # Words count for more when they are repeated, or come early.
+        prominence, wholeness = weighed / share / 2, share**_PARTIAL_POWER
+        facts = tf.gather(self._facts, phrase)
+        strength = facts[:, 0] * wholeness * tf.sqrt(prominence)
+        facts = tf.concat([facts, tf.stack([wholeness, prominence], 1)], 1)
+        matches = Matches(text, tf.gather(self._label, phrase), strength, facts)
+        # By strength, whose bits sort as it does, and then by phrase.
+        rank = tf.cast(tf.bitcast(strength, tf.int32), tf.int64) * self._n_phrases + phrase
+        order = tf.math.top_k(-rank, tf.size(rank)).indices
+        return Matches(*(tf.gather(part, order) for part in matches))
 
 
 def _clarity(names: Names) -> np.ndarray:

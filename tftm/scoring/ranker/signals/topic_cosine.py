@@ -3,21 +3,21 @@
 import tensorflow as tf
 
 from tftm.scoring.cosine import CosineScorer
-from tftm.scoring.ranker.signals.base import Batch, Vote, WordSum, own
+from tftm.scoring.ranker.signals.base import Batch, Signal, Vote, vote_and_gap
 from tftm.scoring.scorer import Learned
 
 
-class TopicCosine(WordSum):
-    voters = ("topic_cosine",)
+class TopicCosine(Signal):
+    n_inputs, voters = 2, ("topic_cosine",)
 
     def __init__(self, learned: Learned) -> None:
-        self._cosine, self._n_topical = CosineScorer(learned), learned.topics.counts.n_terms
+        self._cosine = CosineScorer(learned)
 
     def votes(self, batch: Batch) -> list[Vote]:
-        return [Vote(self._cosine.cosines(batch.counts.only(batch.counts.term < self._n_topical)))]
+        return [Vote(self._cosine.cosines(batch.counts), slot=self._cosine.slot)]
 
-    def sums(self, batch: Batch, labels: tf.Tensor) -> tf.Tensor:
-        return own(batch.votes["topic_cosine"].words, labels)
+    def inputs(self, batch: Batch, labels: tf.Tensor, presence: tf.Tensor) -> list[tf.Tensor]:
+        return vote_and_gap(batch, "topic_cosine", labels, presence)
 
     def evidence(self, batch: Batch, labels: tf.Tensor) -> tf.Tensor:
         return self._cosine.evidence(batch.tokens, labels)
