@@ -22,8 +22,8 @@ TEXTS, NEW_TEXTS, Z = 3000, 1000, NormalDist().inv_cdf(0.95)
 Record = dict[str, Any]
 
 
-def read(folder: Path) -> list[Record]:
-    with gzip.open(folder / "train.jsonl.gz") as lines:
+def read(folder: Path, split: str = "train") -> list[Record]:
+    with gzip.open(folder / f"{split}.jsonl.gz") as lines:
         return list(map(json.loads, lines))
 
 

@@ -11,6 +11,8 @@ from .evaluation.queues import fitting_no_label as fitting_no_label
 from .evaluation.queues import likely_mistakes as likely_mistakes
 from .evaluation.queues import next_to_label as next_to_label
 from .evaluation.summarize import summarize as summarize
+from .evaluation.summary import Summary as Summary
+from .evaluation.unmatched import find_unmatched as find_unmatched
 from .models.estimators import CFSLDA as CFSLDA
 from .models.estimators import LDA as LDA
 from .models.estimators import DependencyLDA as DependencyLDA

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from scipy import stats
 
 import tftm
-from experiments import counts
+from experiments import counts, topic_intervals
 
 
 def planted(size, share, seed):
@@ -138,10 +139,63 @@ def test_topics_are_summarized_by_main_topic_and_mean_share():
     model = tftm.LDA(n_topics=2, sweeps=10).fit(texts)
     rows = tftm.summarize(model, [*texts, []], by=[*labels, "b"])
     assert rows[0]["texts"] == 101
-    assert rows[0]["main_topic_of"] == (model.predict(texts) == "topic 0").sum()
+    main = rows[0]["main_topic_of"]
+    assert main == (model.predict(texts) == model.classes_[0]).sum()
+    wilson = stats.binomtest(main, 101).proportion_ci(0.9, "wilson")
+    assert (rows[0]["low"], rows[0]["high"]) == (int(101 * wilson.low), int(101 * wilson.high) + 1)
+    assert (rows[0]["share"], rows[0]["share_low"]) == (main / 101, rows[0]["low"] / 101)
     assert rows[4]["mean_share"] == pytest.approx(
         model.transform(texts[50:])[:, 0].mean(), abs=1e-4
     )
+
+
+def test_periods_are_crossed_with_groups_and_have_no_gaps(model):
+    (few, _), (many, _) = planted(400, 0.1, 1), planted(400, 0.8, 2)
+    dates = ["31/01/2022"] * 400 + ["01/03/2022"] * 398 + [None] * 2
+    rows = tftm.summarize(model, few + many, by=["x", "y"] * 400, dates=dates)
+    assert list(rows[0])[:3] == ["group", "period", "label"]
+    periods = ["(all)", "2022-01", "2022-02", "2022-03", "(blank)"]
+    assert [(row["group"], row["period"]) for row in rows[::2]] == [
+        (group, period) for group in ("(all)", "x", "y") for period in periods
+    ]
+    assert [row["texts"] for row in rows[10:20:2]] == [400, 200, 0, 199, 1]
+    january, february, march = rows[2:8:2]
+    assert january["share_low"] <= 0.1 <= january["share_high"] < 0.5 < march["share_low"]
+    assert january["share"] == january["estimate"] / 400
+    assert (february["estimate"], february["high"], february["share"]) == (0, 0, None)
+    plain = tftm.summarize(model, few + many)[0]
+    assert rows[0] == plain | {"period": "(all)"}
+
+
+@pytest.mark.parametrize("table", ["dict", "pandas", "pyarrow"])
+def test_each_of_several_columns_has_its_own_key(model, table):
+    by = {"ward": ["a / b", "a", "a", None], "label": ["c", "b / c", "b / c", "c"]}
+    if table != "dict":
+        library = pytest.importorskip(table)
+        by = library.DataFrame(by) if table == "pandas" else library.table(by)
+    rows = tftm.summarize(model, planted(4, 0.5, 1)[0], by=by)[::2]
+    assert [(row["ward"], row["by_label"], row["texts"], row["label"]) for row in rows] == [
+        ("(all)", "(all)", 4, "a"),
+        ("a", "b / c", 2, "a"),
+        ("a / b", "c", 1, "a"),
+        ("(blank)", "c", 1, "a"),
+    ]
+    assert rows[3]["group"] == "(blank) / c"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"by": "ward"}, "a value for each text"),
+        ({"by": {"a": [1, 2], "b": [1]}}, "`by` has 1 values"),
+        ({"dates": ["2022"]}, "`dates` has 1 values"),
+        ({"period": "week"}, "need `dates`"),
+        ({"dates": ["2022", "2023"], "period": "day"}, "week, month, quarter, year"),
+    ],
+)
+def test_bad_ways_to_split_are_refused(model, arguments, message):
+    with pytest.raises(tftm.UserError, match=message):
+        tftm.summarize(model, planted(2, 0.5, 1)[0], **arguments)
 
 
 @pytest.mark.slow
@@ -152,3 +206,9 @@ def test_counts_on_real_feedback(corpora):
     error, _, holds = counts.hard_rows(records)
     assert float(error[:-1]) < 18 and int(holds[:-1]) >= 80
     assert all(float(row[2]) < 1 for row in counts.new_files(records, 1000, draws=2))
+
+
+@pytest.mark.slow
+def test_intervals_for_topics_hold_the_sources_share():
+    of_model = topic_intervals.coverage(length=10, counted=10_000)[:2, 0]
+    assert all(0.87 <= holds <= 0.99 for holds in of_model)

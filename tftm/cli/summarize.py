@@ -1,28 +1,59 @@
-"""Count the texts about each label, in all and by a column, with 90% intervals."""
+"""Count the texts about each label, in all, by columns and over time, with 90% intervals."""
 
 from argparse import Namespace
+from typing import TYPE_CHECKING
 
 import tftm
 from tftm.cli import flags, grouping
+from tftm.cli.inputs import input_paths
 from tftm.cli.printing import print_rows
-from tftm.errors import logger
+from tftm.errors import UserError, logger
+from tftm.output.tables import table_suffix
+from tftm.runtime.files import check_output
+
+if TYPE_CHECKING:
+    from tftm.evaluation.summarize import Row
+    from tftm.evaluation.unmatched import Unmatched
 
 
 def add_flags(parser: flags.Parser) -> None:
     flags.add_model(parser, scoring=True)
     flags.add_data(parser, nargs="+")
     grouping.add_flags(parser)
-    flags.add_format(parser, "csv", "table", "json")
+    parser.add_argument(
+        "--format", choices=("csv", "table", "json"), help="Of what is printed. By default, csv."
+    )
+    parser.add_argument(
+        "--output", metavar="FILE",
+        help="A .csv, .tsv, .json or .xlsx file. The last also lists the texts that fit no label.",
+    )  # fmt: skip
+    flags.add_overwrite(parser)
 
 
 def run(arguments: Namespace) -> None:
+    if arguments.output is not None:
+        _check_output(arguments)
     model, corpus, split = grouping.load(arguments)
-    rows = tftm.summarize(model, corpus.texts, corpus.labels, groups=corpus.groups, **split)
-    if names := model.fitted_.labels.given_names:
-        rows = [row | {"name": names.get(row["label"], row["label"])} for row in rows]
-    if notations := model.fitted_.labels.notations:
-        rows = [row | {"notation": notations.get(row["label"], "")} for row in rows]
-    print_rows(rows, arguments.format)
+    summary = tftm.Summary(model, corpus.texts, corpus.labels, groups=corpus.groups, **split)
+    if arguments.output:
+        summary.write(arguments.output, corpus.ids, arguments.overwrite)
+        logger.info("Wrote %s", arguments.output)
+    else:
+        print_rows(summary.rounded_rows(), arguments.format or "csv")
+    _notice_missing_estimates(summary.rows)
+    if summary.unmatched:
+        _notice_unmatched(summary.unmatched)
+
+
+def _check_output(arguments: Namespace) -> None:
+    suffix = table_suffix(arguments.output)
+    if arguments.format and f".{arguments.format}" != suffix:
+        raise UserError(f"--format={arguments.format} does not suit {arguments.output}; drop it")
+    inputs = input_paths(*arguments.data, arguments.model, arguments.vocabulary)
+    check_output(arguments.output, inputs, arguments.overwrite)
+
+
+def _notice_missing_estimates(rows: list["Row"]) -> None:
     if "suggested" in rows[0]:
         logger.warning(
             "No text is labelled, so there are no estimates: `suggested` counts the model's "
@@ -33,3 +64,18 @@ def run(arguments: Namespace) -> None:
             "Labels marked weak (%d) have no estimate, as no text was given them",
             len(weak),
         )
+
+
+def _notice_unmatched(found: "Unmatched") -> None:
+    share = len(found.rows) / max(found.n_texts, 1)
+    line = f"Texts that fit no label: {len(found.rows):,} of {found.n_texts:,} ({share:.1%})"
+    if shared := [f"{word.word} ({len(word.rows):,})" for word in found.words if not word.is_new]:
+        line += f". Words that they share: {', '.join(shared)}"
+    logger.info("%s", line)
+    if not found.new_words:
+        return
+    new = (f"{word} ({len(rows):,}, against {usual:,.0f})" for word, rows, usual in found.new_words)
+    logger.warning("There may be a new theme. More texts than expected hold: %s", ", ".join(new))
+    if found.doubtful_rows:
+        labelled = f"{len(found.doubtful_rows):,}"
+        logger.warning("The model gives a label to %s of those texts, perhaps wrongly", labelled)

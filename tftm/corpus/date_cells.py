@@ -14,16 +14,21 @@ from tftm.core import documents
 from tftm.corpus import table
 
 _NO_DATE = re.compile(
-    r"n/?a|n\.a\.|nat|none|null|unknown|missing|undated|no date|n\.d\.|\(blank\)|[-–—?./ 0]*", re.I
+    r"""n/?a | n\.a\. | nat | none | null | unknown | missing | undated | no\ date | n\.d\.
+      | \(blank\) | [-–—?./\ 0]* | (0?0/0?1|0?1/0?0)/1900  # the last is Excel's day 0""",
+    re.I | re.X,
 )
 # A time of day and its zone are dropped, so a date stays as it was written.
 _TIME = re.compile(
-    r"""(?: (?:^|T|,?\s(?:at\s|-\s)?) \d\d?:\d\d (?::\d\d(?:[.,]\d+)?)? (?:\s?[ap]\.?m\b\.?)?
-          | (?<=\d{8})T\d{4,6} (?:\.\d+)?
-          | (?<=\d{4}),?\s\d\d? (?:(?:\.\d\d){0,2}\s?[ap]m\b | (?:\.\d\d){1,2}$)
-          | (?<=-\d\d)T\d\d$ )
-        (?-i:\s?(?:Z|UTC?|[A-Z]{2,3}T)\b)? (?:\s?[+-]\d\d?(?::?\d\d)?\b)?
-        (?:\s?[(\[][\w /]+[)\]] | \s(?:Uhr|UTC|[a-z]+/\w+))?""",
+    r"""(?: (?:^|T|,?\s(?:at\s|-\s)?|(?<=\d{4}):)        # 17:30, 17:30:00.123 or 5:30 p.m.
+            \d\d?:\d\d (?::\d\d(?:[.,]\d+)?)? (?:\s?[ap]\.?m\b\.?)?
+          | (?<=\d{8}) T\d{4,6} (?:\.\d+)?              # T173000
+          | (?<=-\d\d) T\d\d$                           # T17
+          | (?<=\d{4}) ,?\s\d\d? (?:\.\d\d){0,2} \s?[ap]m\b   # 5pm
+          | (?<=\d{4}) ,?\s\d\d? (?:\.\d\d){1,2}$ )     # 17.30
+        (?: \s?[+-]\d\d?(?::?\d\d)?\b                   # +01:00
+          | \s?(?-i:Z|UTC|[A-Z]{1,3}T(?<!OCT)(?<!SEPT)(?<!SAT))\b   # CEST
+          | \s?[(\[][\w\ /]+[)\]] | \sUhr\b | \s[a-z]+/\w+ )*""",
     re.I | re.X,
 )
 _WEEKDAY = re.compile(r"^(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?\b[.,]? ", re.I)
@@ -123,14 +128,14 @@ _SERIAL = r"([1-6]\d{4})(?:[.,]\d+)?"  # 1927 to 2091
 _FORMS: list[tuple[str, Callable[..., Span]]] = [
     (rf"(\d{{4}}){_GAP}(\d\d?){_GAP}(\d\d?)\.?(?:Z|[+-]\d\d:\d\d)?", _day),
     (r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]", _day),
-    (r"(19\d\d|2\d{3})(\d\d)(\d\d)(?:\d{4}|\d{6})?", _day),
+    (r"(19\d\d|2\d{3})(\d\d)(\d\d)(?:\d{4}|\d{6}|\.0)?", _day),
     (r"(\d{4})(?:[-/]|[.M](?=\d\d))(\d\d?)", _months),  # 2022.1 may have been 2022.10
     (r"(19\d\d|20\d\d)(\d\d)", _months),
     (r"(\d\d?)[-/.](\d{4})", lambda month, year: _months(year, month)),
     (r"(\d{4})[- ]?W(\d\d?)", _week),
     (r"(\d{4})[- ]?Q(\d)", _quarter),
     (r"Q(\d)[-/ ]?(\d{4})", lambda quarter, year: _quarter(year, quarter)),
-    (r"([12]\d{3})", lambda year: _months(year, 1, 12)),
+    (r"([12]\d{3})(?:\.0)?", lambda year: _months(year, 1, 12)),
     (_SERIAL, lambda days: _after(_EXCEL_EPOCH, days)),
     # Unix time from 2001 to 2030, in seconds or milliseconds.
     (r"(1[0-8]\d{8})(?:\d{3}|\.\d+)?", lambda seconds: _after(_UNIX_EPOCH, seconds // 86_400)),
@@ -158,6 +163,6 @@ def _with_month_name(text: str) -> Span:
         parser.parse(text, _ENGLISH, default=default, ignoretz=True)
         for default in (datetime(2000, 1, 1), datetime(2004, 1, 2))
     )
-    if one.year != other.year or one.hour:
+    if one.year != other.year or one.year < 1000 or one.hour:
         raise ValueError(text)
     return Span(one.date(), one.date()) if one == other else _months(one.year, one.month)

@@ -97,9 +97,13 @@ def fitting_no_label(
         return []
     documents = fitted.read(select(texts, waiting))
     best = fitted.rank(documents).probabilities[:, 0]
+    return waiting[worst_fitting_first(documents, best, fitted.lexicon.n_topical)[:n]].tolist()
+
+
+def worst_fitting_first(documents: Documents, best: np.ndarray, n_topical: int) -> np.ndarray:
+    """The documents' places, by the probability of each one's `best` label."""
     # A text such as "n/a" fits no label, but holds no theme either.
-    order = np.lexsort((best, -_substance(documents, fitted.lexicon.n_topical)))
-    return waiting[order[:n]].tolist()
+    return np.lexsort((best, -_substance(documents, n_topical)))
 
 
 def likely_mistakes(model: TopicModel, texts: Any, labels: Any, n: int = 50) -> list[int]:

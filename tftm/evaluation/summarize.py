@@ -12,7 +12,7 @@ from tftm.core.folds import number_groups
 from tftm.core.residuals import Residuals
 from tftm.core.targets import Truth, read_truth
 from tftm.errors import UserError
-from tftm.evaluation.breakdown import break_down
+from tftm.evaluation.breakdown import Breakdown, break_down
 from tftm.evaluation.counts import Estimate, Unlabelled
 from tftm.evaluation.overlap import trained_on
 from tftm.evaluation.refits import cross_fit
@@ -23,7 +23,8 @@ from tftm.models.reading import Supervision
 from tftm.scoring.model import FittedModel
 from tftm.text.inputs import Texts, as_texts, n_texts, select
 
-_ADDED_BY_COMMAND = ("name", "notation")
+# Keys that only some rows have, and by which programs tell what kind of rows they are.
+_RESERVED = ("group", "period", "label", "topic", "weak", "suggested", "mean_share")
 
 Row = dict[str, Any]
 
@@ -69,22 +70,47 @@ def summarize(
     """
     texts, fitted = as_texts(texts), model.fitted_
     sets = break_down(n_texts(texts), len(fitted.labels), by, dates, period, day_first)
-    documents, sizes = fitted.read(texts), sets.members.sum(1)[:, None]
-    if fitted.labels.supervised:
-        truth = read_truth(labels, len(documents), fitted.labels, optional=True)
-        key, subjects = "label", truth.labels
-        columns = _label_counts(fitted, texts, documents, truth, sets.members, groups)
-        count = columns["estimate"]
-    else:
-        key, subjects = "topic", fitted.labels.labels
-        columns = topic_counts(fitted, documents, sets.members)
+    truth = truth_for(fitted, labels, n_texts(texts))
+    return count_rows(fitted, texts, fitted.read(texts), truth, sets, groups)
+
+
+def truth_for(model: FittedModel, labels: Any, size: int) -> Truth | None:
+    """None for a model without labels."""
+    if not model.labels.supervised:
+        return None
+    return read_truth(labels, size, model.labels, optional=True)
+
+
+def count_rows(
+    model: FittedModel,
+    texts: Texts,
+    documents: Documents,
+    truth: Truth | None,
+    sets: Breakdown,
+    groups: Any,
+    with_names: bool = False,
+) -> list[Row]:
+    """`summarize`, for texts and labels that have been read."""
+    sizes = sets.members.sum(1)[:, None]
+    if truth is None:
+        key, subjects = "topic", model.labels.labels
+        columns = topic_counts(model, documents, sets.members)
         count = columns["main_topic_of"]
-    columns = {"texts": sizes, **columns, **_shares(count, columns["low"], columns["high"], sizes)}
+    else:
+        key, subjects = "label", truth.labels
+        columns = _label_counts(model, texts, documents, truth, sets.members, groups)
+        count = columns["estimate"]
+    columns = {"texts": sizes, **columns}
+    if with_names and (names := model.labels.given_names):
+        columns["name"] = np.array([names.get(each, each) for each in subjects], object)
+    if with_names and (notations := model.labels.notations):
+        columns["notation"] = np.array([notations.get(each, "") for each in subjects], object)
+    columns |= _shares(count, columns["low"], columns["high"], sizes)
     shape = (len(sets.headings), len(subjects))
     cells = zip(
         *(np.broadcast_to(each, shape).ravel().tolist() for each in columns.values()), strict=True
     )
-    own = _free_keys(sets.columns[0], {*sets.headings[0], key, *columns, *_ADDED_BY_COMMAND})
+    own = _free_keys(sets.columns[0], {*columns, *_RESERVED})
     return [
         {
             **heading,

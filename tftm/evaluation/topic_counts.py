@@ -24,6 +24,7 @@ def topic_counts(
             model.topics.proportions(documents[rows]) * ranked.n_chosen[:, None]
         )
     sizes = members.sum(1)[:, None]
+    # Wilson's interval, in texts, and rounded outward.
     middle = main + _Z**2 / 2
     reach = _Z * np.sqrt(main * (sizes - main) / np.maximum(sizes, 1) + _Z**2 / 4)
     low, high = (sizes * end / (sizes + _Z**2) for end in (middle - reach, middle + reach))

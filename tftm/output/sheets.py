@@ -3,15 +3,18 @@
 import csv
 import datetime
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 from tftm.corpus.table import cell_text
 from tftm.errors import UserError
 from tftm.output.safe_text import spreadsheet_safe
+
+if TYPE_CHECKING:
+    from xlsxwriter import Workbook
 
 WriteRow = Callable[[Sequence[Any]], object]
 
@@ -42,18 +45,44 @@ def csv_rows(stream: TextIO, delimiter: str) -> WriteRow:
 
 @contextmanager
 def xlsx_rows(path: Path, header_row: int, widths: Sequence[int]) -> Iterator[WriteRow]:
-    """Strings are stored as strings, so none becomes a formula or loses its leading zeros."""
+    """A workbook of one sheet."""
+    with xlsx_book(path) as workbook:
+        yield add_sheet(workbook, "Suggestions", header_row, widths)
+
+
+@contextmanager
+def xlsx_book(path: Path) -> Iterator["Workbook"]:
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
     # The rows wait beside `path`, where `replacing` keeps them private and removes them.
     options = {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True}
     workbook = Workbook(path, options | {"remove_timezone": True})
-    sheet = workbook.add_worksheet("Suggestions")
+    try:
+        yield workbook
+        workbook.close()
+    except FileCreateError as error:
+        raise error.args[0] from None  # The OSError, such as a full disk.
+    finally:
+        for sheet in workbook.worksheets():
+            with suppress(OSError):
+                sheet.row_data_fh.close()
+
+
+def add_sheet(
+    workbook: "Workbook",
+    name: str,
+    header_row: int,
+    widths: Sequence[int],
+    percentages: Collection[int] = (),
+) -> WriteRow:
+    """Strings are stored as strings, so none becomes a formula or loses its leading zeros."""
+    sheet = workbook.add_worksheet(name)
     sheet.freeze_panes(header_row + 1, 0)
     for column, width in enumerate(widths):
         sheet.set_column(column, column, width)
     bold = workbook.add_format({"bold": True})
+    percent = dict.fromkeys(percentages, workbook.add_format({"num_format": "0.0%"}))
     times = {
         kind: workbook.add_format({"num_format": form}) for kind, form in _TIME_FORMATS.items()
     }
@@ -70,7 +99,7 @@ def xlsx_rows(path: Path, header_row: int, widths: Sequence[int]) -> Iterator[Wr
             if type(cell) in times:
                 sheet.write_datetime(row, column, cell, times[type(cell)])
             elif _is_exact_in_excel(cell):
-                sheet.write(row, column, cell)
+                sheet.write(row, column, cell, percent.get(column))
             elif _excel_length(text := cell_text(cell)) > EXCEL_CHARACTERS:
                 raise UserError(
                     f"row {row + 1} has a cell longer than Excel's {EXCEL_CHARACTERS:,} "
@@ -82,14 +111,7 @@ def xlsx_rows(path: Path, header_row: int, widths: Sequence[int]) -> Iterator[Wr
             elif text:
                 sheet.write_string(row, column, text, bold if row == header_row else None)
 
-    try:
-        yield write
-        workbook.close()
-    except FileCreateError as error:
-        raise error.args[0] from None  # The OSError, such as a full disk.
-    finally:
-        with suppress(OSError):
-            sheet.row_data_fh.close()
+    return write
 
 
 def _excel_length(text: str) -> int:

@@ -4,15 +4,15 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import compress, count
-from pathlib import Path
 
 from tftm.corpus import Record, Source
 from tftm.corpus.corrections import BY_MODEL, BY_PEOPLE, check_cell
 from tftm.corpus.label_cells import join_labels
 from tftm.corpus.names import FINAL_COLUMNS, SUGGESTION_COLUMNS, plain
 from tftm.corpus.table import listed
-from tftm.errors import UserError, logger
+from tftm.errors import logger
 from tftm.output.sheets import WriteRow, csv_rows, printed_rows, xlsx_rows
+from tftm.output.tables import table_suffix
 from tftm.runtime.files import PathLike, replacing_output
 
 SUFFIXES = (".csv", ".tsv", ".xlsx")
@@ -100,9 +100,7 @@ def write_suggestions(
     `inputs` are other files to protect, such as the model. A file also keeps titles and blank rows.
     """
     table = source.table
-    suffix = Path(path).suffix.lower() if path else ".csv"
-    if suffix not in SUFFIXES:
-        raise UserError(f"cannot write a table to {path}; end its name with {', '.join(SUFFIXES)}")
+    suffix = table_suffix(path, SUFFIXES) if path else ".csv"
     with ExitStack() as stack:
         if path:
             scratch = stack.enter_context(replacing_output(path, [source.path, *inputs], overwrite))
