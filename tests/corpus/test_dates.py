@@ -74,7 +74,7 @@ def test_pandas_timestamps():
     pandas = pytest.importorskip("pandas")
     column = pandas.Series(["2022-05-31 23:30", None], dtype="datetime64[ns]")
     for values in (column, column.to_numpy(), column.dt.tz_localize("US/Pacific"),
-                   column.dt.to_period("M"), column.dt.date):  # fmt: skip
+                   column.dt.to_period("M"), column.dt.date, column.astype("string")):  # fmt: skip
         assert periods(values) == ["2022-05", None]
 
 

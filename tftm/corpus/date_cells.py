@@ -7,10 +7,8 @@ from contextlib import suppress
 from datetime import date, datetime, timedelta
 from typing import Any, NamedTuple
 
-import numpy as np
 from dateutil import parser
 
-from tftm.core import documents
 from tftm.corpus import table
 
 _NO_DATE = re.compile(
@@ -56,13 +54,10 @@ class Readings(NamedTuple):
 
 def date_text(value: Any) -> str:
     """The value without its time of day, or "" if it is missing. Many values share a result."""
-    if documents.is_missing(value) or (isinstance(value, date | np.datetime64) and value != value):
-        return ""
-    if isinstance(value, date):
+    if isinstance(value, date) and value == value:  # pandas' NaT is a date that equals nothing
         return date(value.year, value.month, value.day).isoformat()
-    if isinstance(value, np.floating):
-        value = float(value)
-    text = " ".join(table.cell_text(value).split()).lstrip("'")
+    written = table.cell_text(value) if isinstance(value, float) else str(value)
+    text = " ".join(written.split()).lstrip("'")
     if len(text) <= 3 * _LONGEST:
         # Excel shows an empty date as midnight. Any other time alone is kept, to be refused.
         text = _TIME.sub("", text).strip() or ("" if not text.strip("0:") else text)
