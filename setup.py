@@ -14,7 +14,7 @@ setup(
     license="MIT",
     python_requires=">=3.11",
     packages=find_packages(include=["tftm", "tftm.*"]),
-    package_data={"": ["*.csv", "*.md", "*.txt", "*.html", "*.css", "*.js", "*.pyi", "py.typed"]},
+    package_data={"": ["*.csv", "*.md", "*.txt", "*.css", "*.js", "*.pyi", "py.typed", "static/*"]},
     install_requires=(here / "requirements.txt").read_text().splitlines(),
     extras_require={
         "dev": [

@@ -1,4 +1,7 @@
-import shutil
+"""What the page shows. Search, history and taking figures out have files of their own."""
+
+import re
+from datetime import date
 from itertools import combinations
 
 import pytest
@@ -8,44 +11,6 @@ from tftm.report.page import render
 
 playwright = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
 expect = playwright.expect
-
-FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not path:
-        pytest.skip("chromium is not on PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=path, args=FLAGS)
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Opens a page, and fails the test on any console message, dialog or further request."""
-    page, path, faults = browser.new_page(), tmp_path / "report.html", []
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-    page.on("request", lambda sent: sent.url == path.as_uri() or faults.append(sent.url))
-
-    def go(html, width=1280):
-        path.write_text(html, "utf-8")
-        page.set_viewport_size({"width": width, "height": 800})
-        page.goto(path.as_uri())
-        return page
-
-    yield go
-    page.close()
-    assert not faults
 
 
 def choose(page, query):
@@ -81,7 +46,7 @@ def test_markup_in_texts_labels_and_groups_stays_text(visit, quoting_report):
     page = visit(quoting_report.html)
     choose(page, "<script>")
     expect(page.locator("h1")).to_have_text("<script>alert('label')</script>")
-    expect(page.locator("#typical")).to_contain_text("😀😀 </script><script>alert(0)</script> <!--")
+    expect(page.locator("#typical")).to_contain_text("😀😀 </script><script>alert(")
     expect(page.locator("#groups")).to_contain_text("Texts by <i>ward")
     expect(page.locator("#groups")).to_contain_text("<b>east</b>")
     assert page.locator("script").count() == 2
@@ -105,16 +70,14 @@ def test_counts_follow_the_chosen_group(visit, quoting_report, corpus):
     page = visit(quoting_report.html)
     page.select_option("#counts select", index=2)
     count = sum("food" in labels for labels in corpus[1][1::2])
-    expect(page.locator("#counts li", has_text="food").locator(".amount")).to_have_text(str(count))
+    expect(page.locator("#counts li", has_text="food").locator(".amount")).to_have_text(
+        f"{count}{count / len(corpus[1][1::2]):.1%}"
+    )
 
 
 @pytest.mark.parametrize("width", [360, 1280])
-def test_thousands_of_labels_fit_the_screen(visit, quoting_report, contents_of, width):
-    contents = contents_of(quoting_report)
-    first = contents["items"][0]
-    contents["items"] += [first | {"name": f"a long name, number {n}"} for n in range(4000)]
-    contents["map"] = [[n, n % 7 / 6, n % 11 / 10, n % 8, None] for n in range(100)]
-    page = visit(render(contents), width)
+def test_thousands_of_labels_fit_the_screen(visit, crowded, width):
+    page = visit(crowded([f"a long name, number {n}" for n in range(4000)]), width)
     expect(page.locator("#map")).to_contain_text("of the commonest")
     boxes = page.locator(".place").evaluate_all("all => all.map(e => e.getBoundingClientRect())")
     assert len(boxes) > 15
@@ -132,9 +95,138 @@ def test_thousands_of_labels_fit_the_screen(visit, quoting_report, contents_of, 
 
 def test_a_topic_model_works_in_a_notebooks_frame(visit, topic_model, sample):
     page = visit(tftm.Report(topic_model, sample.texts, examples=1)._repr_html_())
-    assert page.locator("iframe").get_attribute("sandbox") == "allow-scripts"
+    assert page.locator("iframe").get_attribute("sandbox") == "allow-scripts allow-downloads"
     frame = page.frame_locator("iframe")
     expect(frame.locator("#curve polyline")).to_have_count(1)
     frame.locator(".place", has_text="meals").first.click()
     expect(frame.locator(".eyebrow")).to_have_text("Topic 1")
     expect(frame.locator("#typical mark").first).to_be_visible()
+    with page.expect_download() as saved:
+        frame.locator("#terms").get_by_text("Save CSV").click()
+    assert "meals," in saved.value.path().read_text("utf-8")
+    frame.locator("#terms").get_by_text("Copy").click()
+    expect(frame.locator("#toast")).to_contain_text("Copied")
+    assert page.evaluate("history.length") == 2  # the notebook's own Back is left alone
+
+
+def cells(page, selector):
+    rows = page.locator(f"{selector} tbody tr")
+    return rows.evaluate_all("rows => rows.map(row => [...row.cells].map(cell => cell.innerText))")
+
+
+def test_the_page_names_its_data_model_and_date(visit, quoting_report):
+    made = date.today()
+    expect(visit(quoting_report.html).locator(".source")).to_have_text(
+        f"Data: comments.csv · Model: wards.tftm · Made on {made.day} {made:%B %Y}"
+    )
+
+
+@pytest.mark.parametrize("kind", ["model", "topic_model"])
+def test_the_list_the_chart_and_the_map_agree(visit, request, kind, sample):
+    model, texts = request.getfixturevalue(kind), [f"{text} soup" for text in sample.texts[:90]]
+    page = visit(tftm.Report(model, texts, sample.labels[:90]).html)
+    expect(page.locator("#list-columns > :last-child")).to_have_text("Texts")
+    charted = page.locator("#counts li").evaluate_all(
+        "all => all.map(row => [row.querySelector('bdi'), row.lastChild.firstChild]"
+        ".map(part => part.textContent))"
+    )
+    listed = [row.split("\n")[:2] for row in page.locator("#list .row").all_inner_texts()]
+    assert len(charted) >= 5 and listed[: len(charted)] == charted
+    assert f"Texts: {charted[0][1]}\n" in page.locator(".place").first.get_attribute("title")
+
+
+def test_weakest_first_shows_scores_and_puts_rare_labels_last(visit, quoting_report):
+    page = visit(quoting_report.html)
+    page.select_option("#order", "weakest")
+    expect(page.locator("#list-columns")).to_contain_text("F1")
+    rows = [row.split("\n") for row in page.locator("#list .row").all_inner_texts()]
+    scores = [int(score.rstrip("%")) for _, score, _ in rows[:8]]
+    assert scores == sorted(scores)
+    assert rows[8] == ["seen once", "0%", "only 1 text"]
+
+
+def test_every_labels_figures_sort_in_one_table(visit, quoting_report, model):
+    page = visit(quoting_report.html)
+    page.locator("#views").get_by_text("Precision and recall").click()
+    for descending in True, False:
+        page.locator("#accuracy").get_by_role("button", name=re.compile("^Recall")).click()
+        recalls = [int(row[4].rstrip("%")) for row in cells(page, "#accuracy")]
+        assert len(recalls) == len(model.classes_) and len(set(recalls)) > 3
+        assert recalls == sorted(recalls, reverse=descending)
+    expect(page.locator("th[aria-sort=ascending] button")).to_be_focused()
+
+
+def test_labels_are_tabled_by_group(visit, quoting_report, corpus):
+    page = visit(quoting_report.html, address="#by-group")
+    parts = corpus[1], corpus[1][::2], corpus[1][1::2]
+    counts = [sum("food" in labels for labels in part) for part in parts]
+    shares = [f"{count / len(part):.1%}" for count, part in zip(counts, parts, strict=True)]
+    assert ["food", *shares] in cells(page, "#crossed")
+    page.get_by_role("button", name="Count", exact=True).click()
+    assert ["food", *map(str, counts)] in cells(page, "#crossed")
+
+
+def test_trends_have_bands_and_say_what_they_leave_out(visit, estimating_report):
+    page = visit(estimating_report.html, address="#over-time")
+    expect(page.locator("#trends")).to_contain_text("Not drawn: 1 month with fewer than 10 texts")
+    expect(page.locator("#trends")).to_contain_text("for want of a date: 1 text")
+    page.locator("#trends").get_by_role("button", name="waiting").click()
+    expect(page.locator("#trend circle")).to_have_count(4)
+    expect(page.locator("#trend .band")).to_have_count(2)  # March has no texts
+    expect(page.locator("#trend circle").last).to_have_text(
+        re.compile(r"2024-05: .* to .* 69 texts")
+    )
+
+
+def test_all_mistakes_are_in_one_list(visit, quoting_report, contents_of):
+    page = visit(quoting_report.html, address="#likely-mistakes")
+    rows = cells(page, "#mistakes")
+    assert [[row[0]] for row in rows] == [m["ids"] for m in contents_of(quoting_report)["mistakes"]]
+    assert [row[1:4] for row in rows if "tasteless food" in row[-1]] == [["cost", "food", "cost"]]
+
+
+def test_a_quotation_unfolds_and_names_all_its_labels(visit, model):
+    text = (
+        "Dear manager. " + "So it went on. " * 60 + "The food was cold. " + "And on. " * 60 + "Bye"
+    )
+    labels = ["food", *(f"extra {number}" for number in range(12))]
+    page = visit(tftm.Report(model, [text], [labels], examples=1).html)
+    choose(page, "food")
+    expect(page.locator("#typical figcaption bdi")).to_have_count(1 + len(labels))
+    expect(page.locator("#typical blockquote")).not_to_contain_text("Dear manager")
+    page.get_by_text("Show all").click()
+    expect(page.locator("#typical blockquote")).to_have_text(f"{text}Show less")
+    expect(page.locator("#typical mark").first).to_have_text("food")
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_long_group_names_are_not_cut(visit, estimating_report, width):
+    page = visit(estimating_report.html, width)
+    choose(page, "waiting")
+    names = page.locator("#groups li > :first-child")
+    expect(names).to_have_count(14)
+    assert names.evaluate_all("all => all.every(name => name.scrollWidth <= name.clientWidth)")
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_the_map_is_one_tab_stop_and_explains_its_colours(visit, crowded):
+    page = visit(crowded([f"label {n}" for n in range(80)]))
+    first = page.locator(".place").first
+    first.focus()
+    page.keyboard.press("ArrowRight")
+    assert page.locator(".place:focus").bounding_box()["x"] > first.bounding_box()["x"]
+    page.keyboard.press("Tab")
+    expect(page.locator("#map .tools button").first).to_be_focused()
+    expect(page.locator("#map .legend .dot")).to_have_count(8)
+    expect(page.locator("#map")).to_contain_text("A colour marks a cluster")
+
+
+def test_topics_named_by_phrases_are_not_described_twice(visit, topic_model, sample, contents_of):
+    contents = contents_of(tftm.Report(topic_model, sample.texts))
+    first_word = contents["lists"][contents["weighting"]][0][0][0]
+    contents["words"][first_word] = "crude oil"
+    contents["items"][0]["name"] = name = "crude oil, petroleum exporting countries, barrels"
+    page = visit(render(contents), 360)
+    expect(page.locator("#list [value=topic-0] small")).to_have_count(0)
+    expect(page.locator(".place", has_text="petroleum")).to_have_text(name)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360

@@ -22,6 +22,38 @@ class Mistakes(NamedTuple):
     doubtful: sparse.csr_array  # labels that it has and should lack
 
 
+class Mistake(NamedTuple):
+    """One text's likely mistakes, as label numbers."""
+
+    row: int  # among all texts
+    given: list[int]
+    missing: list[int]  # at least one, the surest first
+    doubtful: list[int]
+    chance: float  # of the first missing label
+
+
+def list_mistakes(mistakes: Mistakes, given: Truth) -> list[Mistake]:
+    """An entry for each text that has any, the surest first."""
+
+    def labels_of(matrix: sparse.csr_array, place: int) -> list[int]:
+        own = slice(*matrix.indptr[place : place + 2])
+        labels, values = matrix.indices[own], matrix.data[own].astype(np.float64)
+        return labels[np.argsort(-values, kind="stable")[: np.count_nonzero(values)]].tolist()
+
+    chances = mistakes.missing.max(1).toarray().ravel()
+    surest = np.argsort(-chances, kind="stable")[: np.count_nonzero(chances)]
+    return [
+        Mistake(
+            row=int(given.rows[place]),
+            given=labels_of(given.matrix, place),
+            missing=labels_of(mistakes.missing, place),
+            doubtful=labels_of(mistakes.doubtful, place),
+            chance=float(chances[place]),
+        )
+        for place in surest.tolist()
+    ]
+
+
 def find_mistakes(
     model: FittedModel, given: Truth, ranked: Rankings, figures: list[dict[str, Any]]
 ) -> Mistakes:

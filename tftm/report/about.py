@@ -1,14 +1,35 @@
-"""How a model was trained, without the user's own word lists."""
+"""What a report is of, and how its model was trained, without paths or the user's word lists."""
 
+import os
+from collections.abc import Sequence
 from dataclasses import fields
+from datetime import date
+from pathlib import PureWindowsPath
 from typing import Any
 
 from tftm.core.settings import kind_of_setting
 from tftm.core.version import __version__
 from tftm.models.kinds import kind_named
+from tftm.runtime.files import PathLike
 from tftm.scoring.model import FittedModel
 
 _PUBLIC_KINDS = ("int", "ints", "float", "bool", "str")
+
+
+def sources(
+    data_name: PathLike | Sequence[PathLike] | None, model_name: PathLike | None
+) -> dict[str, Any]:
+    return {
+        "data_name": _file_names(data_name),
+        "model_name": _file_names(model_name),
+        "date": date.today().isoformat(),
+    }
+
+
+def _file_names(paths: PathLike | Sequence[PathLike] | None) -> str:
+    """Folders are left out, since they may name people. Either kind of slash ends one."""
+    listed = [paths] if isinstance(paths, str | os.PathLike) else paths or []
+    return ", ".join(PureWindowsPath(path).name for path in listed)
 
 
 def describe(model: FittedModel) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-// Bars, gauges and the perplexity curve.
+// Bars, gauges, axes and the perplexity curve, shared with the review page.
 
 function span(kind, from, to, most) {
   const share = (value) => `${(100 * value) / (most || 1)}%`;
@@ -14,47 +14,21 @@ function gauge(share, name, meaning) {
   return make("div.gauge", value, name, make("span.track", span("solid", 0, share ?? 0, 1)), make("p", meaning));
 }
 
-// Each row is {name, counted, estimate, low, high}, and for a group its size, `among`.
-// A null estimate is one too weak to make.
-function countBars(rows, render) {
-  const isRange = (row) => row.estimate !== null && row.high > row.low;
-  const most = rows.reduce((top, row) => Math.max(top, row.estimate === null ? row.counted : row.high), 0);
-  const line = (row) => {
-    const spans = [
-      span("estimated", 0, row.estimate ?? 0, most),
-      span("solid", 0, row.counted, most),
-      isRange(row) && span("range", row.low, row.high, most),
-    ];
-    const amount =
-      row.estimate === null
-        ? [row.counted > 0 && `${whole(row.counted)}+ `, make("small", "no estimate")]
-        : [whole(row.estimate), isRange(row) && make("small", ` (${whole(row.low)}–${whole(row.high)})`)];
-    return bar(render(row.name), spans, amount, row.among && row.estimate !== null && make("small", ` of ${whole(row.among)}`));
-  };
-  const key = (kind, meaning) => make("span", make(`i.${kind}`), meaning);
-  return [
-    rows.some(isRange) &&
-      make("div.legend",
-        rows.some((row) => row.counted) && key("solid", "Already labelled"),
-        key("estimated", "Estimated"),
-        key("range", "Likely range (90%)")),
-    inPortions(make("ol.bars"), rows, 12, line),
-    rows.some((row) => row.estimate === null) &&
-      footnote("“No estimate”: the model does not know the label well enough to count it in unlabelled texts."),
-  ];
-}
-
 // A box that is drawn once its width is known, and again when that changes.
+// Its `fit` draws it at once, for a caller that cannot wait for the next frame.
 function fitted(selector, redraw) {
-  const box = make(selector);
+  const box = make(`${selector}.fitted`);
   let width = 0;
+  box.fit = () => box.clientWidth !== width && redraw(box, (width = box.clientWidth));
   const observer = new ResizeObserver(() => requestAnimationFrame(() => {
-    if (!box.isConnected) observer.disconnect();
-    else if (box.clientWidth !== width) redraw(box, (width = box.clientWidth));
+    if (box.isConnected) box.fit();
+    else observer.disconnect();
   }));
   observer.observe(box);
   return box;
 }
+
+const fitAll = (root) => root.querySelectorAll(".fitted").forEach((box) => box.fit());
 
 function ticks(low, high, count) {
   const rough = (high - low || 1) / count;

@@ -11,8 +11,12 @@ import numpy as np
 
 from tftm.core.targets import read_truth
 from tftm.errors import UserError
+from tftm.evaluation.mistakes import find_mistakes, list_mistakes
 from tftm.models.base import TopicModel
-from tftm.report import about, label_map, measures, quotations, terms
+from tftm.report import about, label_map, terms
+from tftm.report.examples import list_examples
+from tftm.report.measures import judge
+from tftm.report.tallies import Split, Tally, count_texts
 from tftm.scoring.model import FittedModel
 from tftm.text.inputs import as_texts, n_texts
 
@@ -23,9 +27,9 @@ def gather(
     labels: Any,
     ids: Iterable[Any] | None,
     groups: Iterable[Any] | None,
-    by: Iterable[Any] | None,
-    by_name: str | None,
+    split: Split,
     examples: int,
+    mistakes: bool,
     min_documents: int,
 ) -> dict[str, Any]:
     if not isinstance(estimator, TopicModel):
@@ -38,41 +42,57 @@ def gather(
         raise UserError("there are no texts to report on")
     if examples and not isinstance(texts, list):
         raise UserError("a count matrix has no texts to quote; leave out examples")
-    ids, groups, by = (
-        _one_each(values, size, name)
-        for name, values in (("ids", ids), ("groups", groups), ("by", by))
-    )
+    ids, groups = _one_each(ids, size, "ids"), _one_each(groups, size, "groups")
     items, supervised = _items(model), model.labels.supervised
     labels = list(labels) if isinstance(labels, Iterator) else labels
     given = read_truth(labels if supervised else None, size, model.labels, optional=True)
 
-    counts = measures.count_texts(estimator, texts, labels, by, groups)
-    quality, figures, answers = measures.judge(model, texts, given, groups, bool(examples))
+    counts = count_texts(estimator, texts, labels, groups, split)
+    quality, figures, answers = judge(model, texts, given, groups, bool(examples or mistakes))
     for item, own in zip(items, figures, strict=False):
-        item["figures"] = own
-    if examples:
-        quoted = quotations.quote(model, texts, given, answers, figures, ids, int(examples))
-        for (number, kind), found in quoted.items():
-            items[number][kind] = found
+        if own["support"] or own["suggested"]:
+            item["figures"] = own
+    ranked = answers.rankings if answers else None
+    found = []
+    if mistakes and ranked:
+        found = list_mistakes(find_mistakes(model, given, ranked, figures), given)
 
-    vectors = label_map.item_vectors(model, [item["topics"] for item in items], min_documents)
-    commonest = np.lexsort([[-item[key] for item in items] for key in ("share", "size")])
-    for item, similar in zip(items, label_map.similar(vectors, commonest), strict=True):
-        item["similar"] = similar
     return {
         "supervised": supervised,
         "trained_on": model.record.n_texts,
         "texts": size,
         "labelled": len(given.rows),
-        "by": str(by_name or "group"),
         "has_examples": bool(examples),
+        "sought_mistakes": bool(mistakes and ranked),
         "min_documents": int(min_documents),
         "items": items,
-        "map": label_map.places(vectors, commonest),
+        # Their numbers follow those of the labels that the model has.
+        "unseen": list(map(str, given.labels[len(model.labels) :])),
+        **_neighbours(model, items, counts["groups"], min_documents),
+        **list_examples(model, texts, given, ranked, found, ids, int(examples)),
         **terms.term_lists(model, min_documents),
         **counts,
         **quality,
         **about.describe(model),
+    }
+
+
+def _neighbours(
+    model: FittedModel, items: list[dict[str, Any]], tallies: list[Tally], min_documents: int
+) -> dict[str, Any]:
+    """The map, and each item's similar ones. Both favour what is common in the report's texts."""
+    counts = tallies[0]["counts"] if tallies else {}
+
+    def commonness(number: int) -> tuple[float, ...]:
+        counted, estimate, *_ = counts.get(number, (0, 0))
+        return estimate or counted, items[number]["size"], items[number]["share"]
+
+    commonest = np.array(sorted(range(len(items)), key=commonness, reverse=True))
+    vectors = label_map.item_vectors(model, [item["topics"] for item in items], min_documents)
+    similar = label_map.similar(vectors, commonest)
+    return {
+        "map": label_map.places(vectors, commonest),
+        "similar": {number: others for number, others in enumerate(similar) if others},
     }
 
 

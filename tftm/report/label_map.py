@@ -9,7 +9,7 @@ from scipy.stats import rankdata
 from sklearn.manifold import TSNE
 from sklearn.preprocessing import normalize
 
-from tftm.report.terms import tfitf_form
+from tftm.report.terms import distinctive_words
 from tftm.scoring.model import FittedModel
 
 _TERMS = 100
@@ -22,16 +22,18 @@ def item_vectors(
     model: FittedModel, topics: list[list[int]], min_documents: int
 ) -> sparse.csr_array:
     """Unit rows [items, terms], from the heaviest terms of each item's `topics`."""
-    table = model.top_terms(_TERMS, tfitf_form(model), min_documents)
+    lists = distinctive_words(model, _TERMS, min_documents)
+    numbers: dict[str, int] = {}
+    term = np.array(
+        [numbers.setdefault(word, len(numbers)) for own in lists for word, _ in own], int
+    )
     item_of_topic = np.repeat(np.arange(len(topics)), list(map(len, topics)))
-    topic, place = np.nonzero(table.terms >= 0)
+    item = np.repeat(item_of_topic, list(map(len, lists)))
     # The root keeps one heavy word from deciding everything.
-    weights = np.sqrt(table.weights[topic, place], dtype=np.float64)
-    term = table.terms[topic, place]
+    weights = np.sqrt([weight for own in lists for _, weight in own], dtype=np.float64)
     # Words that lead in many topics would make the commonest labels everyone's neighbours.
-    weights *= np.log((len(table.terms) + 1) / np.bincount(term)[term])
-    entries = (weights, (item_of_topic[topic], term))
-    return normalize(sparse.csr_array(entries, (len(topics), model.lexicon.n_topical)))
+    weights *= np.log((len(lists) + 1) / np.bincount(term)[term])
+    return normalize(sparse.csr_array((weights, (item, term)), (len(topics), len(numbers) + 1)))
 
 
 def similar(vectors: sparse.csr_array, commonest: np.ndarray) -> list[list[int]]:

@@ -1,4 +1,4 @@
-"""The report's numbers: counts of texts, and how good the suggestions are."""
+"""How good the suggestions are, overall and for each label."""
 
 from typing import Any
 
@@ -8,41 +8,8 @@ from tftm.core.targets import Truth
 from tftm.errors import UserError, logger
 from tftm.evaluation.assess import stored_figures
 from tftm.evaluation.refits import Answers, honest_answers
-from tftm.evaluation.summarize import summarize
-from tftm.models.base import TopicModel
 from tftm.scoring.model import FittedModel
 from tftm.text.inputs import Texts, n_texts, select
-
-
-def count_texts(
-    model: TopicModel, texts: Texts, given: Any, by: Any, groups: Any
-) -> dict[str, Any]:
-    """All texts, then each value of `by`. Counts of nothing are left out, to keep the page small.
-
-    They go by item number, and then by place among the `unseen` labels, which the model lacks.
-    """
-    try:
-        rows = summarize(model, texts, given, by, groups=groups)
-    except UserError as error:
-        logger.warning("The report has no counts: %s", error)
-        return {"groups": [], "unseen": [], "counts_missing": str(error)}
-    subjects = list(dict.fromkeys(row.get("label", row.get("topic")) for row in rows))
-    found = []
-    for start in range(0, len(rows), len(subjects)):
-        first, counts = rows[start], {}
-        for number, row in enumerate(rows[start : start + len(subjects)]):
-            if "topic" in row:
-                cells = [row["main_topic_of"]] * 4
-            else:
-                cells = [row[key] for key in ("counted", "estimate", "low", "high")]
-            # The overall group lists weak labels too, which is how the page knows them.
-            if cells[0] or (cells[3] and not (start and row["weak"])):
-                counts[number] = cells
-        size, unlabelled = first["texts"], first["texts"] - first.get("labelled", first["texts"])
-        found.append(
-            {"name": first["group"], "size": size, "unlabelled": unlabelled, "counts": counts}
-        )
-    return {"groups": found, "unseen": list(map(str, subjects[len(model.classes_) :]))}
 
 
 def judge(

@@ -4,17 +4,25 @@ import base64
 import hashlib
 import html
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from importlib import resources
 from string import Template
 from typing import Any
 
 from tftm.core.settings import PUBLIC_TERM_DOCUMENTS
 from tftm.models.base import TopicModel
+from tftm.report.about import sources
 from tftm.report.contents import gather
+from tftm.report.tallies import Split
 from tftm.runtime.files import PathLike, check_output, replacing_output
 
-_SCRIPTS = ("elements.js", "charts.js", "map.js", "overview.js", "detail.js", "page.js")
+# The review page shares the files that are not in static/.
+_STYLES = ("page.css", "static/report.css", "static/paper.css")
+_OWN_SCRIPTS = (
+    "items", "state", "portions", "saving", "exhibits", "tables", "counts", "groups", "trends",
+    "accuracy", "quotations", "map", "overview", "detail", "word_forms", "search", "list", "page",
+)  # fmt: skip
+_SCRIPTS = ("elements.js", "charts.js", *(f"static/{name}.js" for name in _OWN_SCRIPTS))
 
 
 class Report:
@@ -22,9 +30,13 @@ class Report:
 
     `labels` give precision and recall, out of fold for training texts; texts that share one of
     `groups` stay in one fold. `by` holds a value for each text, such as its ward, by which the
-    counts are split, and `by_name` says what those values are. Word lists leave out terms found
-    in fewer than `min_documents` training texts. No text is quoted unless `examples` says how
-    many to show for each label; quotations go by `ids`, or else by numbers from 1.
+    counts are split, and `by_name` says what those values are. `dates` add trends. `by`, `dates`,
+    `period` and `day_first` are as for `summarize`.
+
+    Word lists leave out terms found in fewer than `min_documents` training texts. No text is
+    quoted unless `examples` says how many to show for each label. `mistakes` lists likely
+    labelling mistakes, which for training texts takes a refit. Texts go by `ids`, or else by
+    numbers from 1. The page names `data_name` and `model_name`, less any folders.
     """
 
     def __init__(
@@ -35,14 +47,23 @@ class Report:
         *,
         ids: Iterable[Any] | None = None,
         groups: Iterable[Any] | None = None,
-        by: Iterable[Any] | None = None,
+        by: Any = None,
         by_name: str | None = None,
+        dates: Iterable[Any] | None = None,
+        period: str = "month",
+        day_first: bool | None = None,
         examples: int = 0,
+        mistakes: bool = True,
         min_documents: int = PUBLIC_TERM_DOCUMENTS,
+        data_name: PathLike | Sequence[PathLike] | None = None,
+        model_name: PathLike | None = None,
     ) -> None:
-        self.html = render(
-            gather(model, texts, labels, ids, groups, by, by_name, examples, min_documents)
+        names = sources(data_name, model_name)
+        split = Split(by, by_name, dates, period, day_first)
+        contents = gather(
+            model, texts, labels, ids, groups, split, examples, mistakes, min_documents
         )
+        self.html = render(contents | names)
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
         """Without `overwrite`, the page replaces nothing but an untouched earlier one."""
@@ -51,8 +72,9 @@ class Report:
 
     def _repr_html_(self) -> str:
         return (
-            '<iframe title="Model report" sandbox="allow-scripts" width="100%" height="760" '
-            f'style="border: 1px solid #ddd" srcdoc="{html.escape(self.html)}"></iframe>'
+            '<iframe title="Model report" sandbox="allow-scripts allow-downloads" width="100%" '
+            'height="760" style="border: 1px solid #ddd" '
+            f'srcdoc="{html.escape(self.html)}"></iframe>'
         )
 
 
@@ -74,9 +96,9 @@ def render(contents: dict[str, Any]) -> str:
     data = json.dumps(contents, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
     # With no "<", no text can end the element. A lone surrogate becomes a JSON escape.
     data = data.replace("<", r"\u003c").encode(errors="backslashreplace").decode()
-    style = _source("page.css")
+    style = "\n".join(map(_source, _STYLES))
     script = '(() => {\n"use strict";\n' + "\n".join(map(_source, _SCRIPTS)) + "})();"
-    return Template(_source("page.html")).substitute(
+    return Template(_source("static/page.html")).substitute(
         data=data, style=style, script=script, style_hash=_hash(style), script_hash=_hash(script)
     )
 
