@@ -139,7 +139,12 @@ def test_the_cut_falls_between_right_and_wrong_labels():
     right = np.arange(3) < (np.arange(900) % 3)[:, None]
     labels = np.broadcast_to(np.arange(3), right.shape)
     choice = fit_choice(
-        labels, np.where(right, 0.2, 0.13), right, sparse.csr_array(right), right.any(1)
+        labels,
+        np.where(right, 0.2, 0.13),
+        right,
+        sparse.csr_array(right),
+        right.any(1),
+        right.sum(1),
     )
     assert 0.13 < choice.cut <= 0.2
     assert (choice.least, choice.most) == (0, 2)

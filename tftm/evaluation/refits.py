@@ -40,7 +40,7 @@ def honest_answers(model: FittedModel, texts: Texts, truth: Truth, groups: np.nd
     if len(old := np.flatnonzero(seen)):
         rows, known = truth.rows[old], truth.matrix[old][:, : len(model.labels)]
         supervision = Supervision(model.labels, known, groups[rows])
-        rankings, n_folds = _out_of_fold(model, select(texts, rows), supervision)
+        rankings, n_folds, *_ = _out_of_fold(model, select(texts, rows), supervision)
         parts.append((old, rankings))
     if len(new := np.flatnonzero(~seen)):
         parts.append((new, model.rank_for(documents[new], truth.matrix[new])))
@@ -69,7 +69,8 @@ def _out_of_fold(
 ) -> OutOfFold:
     settings = unfitted(model)
     if model.scorer_name == "ranker":  # whose own fit has folds
-        return cast(OutOfFold, _refit(settings, texts, supervision, questions).out_of_fold)
+        refit = _refit(settings, texts, supervision, questions, every_fold=True)
+        return cast(OutOfFold, refit.out_of_fold)
     return across_folds(settings, texts, supervision, N_FOLDS, questions)
 
 
@@ -96,7 +97,7 @@ def across_folds(
         if questions is not None:
             own = np.arange(fold, n_texts(questions), n_folds)
             parts.append((len(folds) + own, judge.rank(judge.read(select(questions, own)))))
-    return OutOfFold(Rankings.merge(parts), n_folds)
+    return OutOfFold(Rankings.merge(parts), n_folds, labelled)
 
 
 def fold_numbers(
@@ -119,8 +120,9 @@ def _refit(
     texts: Texts,
     supervision: Supervision,
     questions: Texts | None = None,
+    every_fold: bool = False,
 ) -> Fit:
     try:
-        return fit_arranged(settings, texts, supervision, Extras(questions=questions))
+        return fit_arranged(settings, texts, supervision, Extras(questions=questions), every_fold)
     except UserError as error:
         raise UserError(f"cannot get out-of-fold figures from these texts: {error}") from error

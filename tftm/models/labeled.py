@@ -45,7 +45,7 @@ def fit_labeled(
     texts = as_texts(texts)
     targets, labels = known_labels(settings, given, n_texts(texts), extras)
     texts, supervision = arrange(settings, texts, targets, labels, groups)
-    return fit_arranged(settings, texts, supervision, extras)
+    return fit_arranged(settings, texts, supervision, extras, every_fold=False)
 
 
 def arrange(
@@ -64,8 +64,13 @@ def arrange(
 
 @on_cpu()
 def fit_arranged(
-    settings: LabeledSettings, texts: Texts, supervision: Supervision, extras: Extras
+    settings: LabeledSettings,
+    texts: Texts,
+    supervision: Supervision,
+    extras: Extras,
+    every_fold: bool = True,
 ) -> Fit:
+    """Without `every_fold`, the ranker holds out fewer folds of a large corpus."""
     labels, truth, groups = supervision
     encoder = None if settings.encoder is None else Encoder.open(settings.encoder)
     run = Run(settings, texts, extras, supervision, encoder)
@@ -81,7 +86,7 @@ def fit_arranged(
     training = Training(
         run.lexicon, run.documents, labels, truth, groups, topics, refit_topics, run.remember,
         run.names, Pool(run, labels, run.names), questions, settings.plain()["omit_signals"] or [],
-        run.seed, run.team,
+        run.seed, run.team, every_fold,
     )  # fmt: skip
     state, topics, out_of_fold, guessed = SCORERS[settings.scorer].fit(training)
     examples = run.team.sum(np.asarray(truth.sum(0), np.int64))
@@ -150,14 +155,17 @@ def _labelled_topics(
 def _measurements(
     training: Training, out_of_fold: OutOfFold, examples: np.ndarray
 ) -> dict[str, Any]:
-    documents, labels, truth = training.documents, training.labels, training.truth
+    labels, rows = training.labels, out_of_fold.rows
+    documents, truth = training.documents[rows], training.truth[rows]
     rankings = out_of_fold.rankings.at(slice(len(documents)))
     figures = ranking_figures(truth, rankings, labels.labels, examples)
     # Copies share a fold, so they would show errors that the final model never makes.
     distinct = np.unique(documents.fingerprints(), return_index=True)[1]
+    # Halves understate the model, so `evaluate` and the report must not settle for their figures.
+    digest = None if out_of_fold.halved else labelled_digest(training.documents, training.truth)
     return {
         "figures": figures | {"folds": out_of_fold.n_folds},
-        "digest": labelled_digest(documents, truth),
+        "digest": digest,
         "residuals": Residuals.of(truth[distinct], rankings.at(distinct).given(len(labels))),
     }
 

@@ -71,13 +71,16 @@ class Training(NamedTuple):
     omit_signals: list[str]
     seed: int
     team: Team
+    every_fold: bool  # whether all five folds are held out in turn, however many the texts are
 
 
 class OutOfFold(NamedTuple):
-    """Each training text's ranking by a model that never saw it, and then any questions'."""
+    """Training texts' rankings, each by a model that never saw it, and then any questions'."""
 
     rankings: Rankings
     n_folds: int
+    rows: np.ndarray  # those training texts, ascending
+    halved: bool = False  # whether two folds stood in for five, to save time
 
 
 class Lessons(NamedTuple):

@@ -19,14 +19,19 @@ def fit_choice(
     right: np.ndarray,
     truth: sparse.csr_array,
     fitting: np.ndarray,
+    sizes: np.ndarray,
 ) -> Choice:
     """The cut with the best sum of micro and macro F1, for [texts, depth] rankings.
 
-    The floor is set by the texts that are `fitting` a label that the ranker knew.
+    The floor is set by the texts that are `fitting` a label that the ranker knew. `sizes` are
+    the numbers of labels that texts have been seen to have.
     """
-    sizes, best = np.diff(truth.indptr), probabilities[fitting, 0]
+    best = probabilities[fitting, 0]
     least, most = int(sizes.min(initial=1)), int(sizes.max(initial=1))
     support = np.bincount(truth.indices, minlength=truth.shape[1])
+    # Most places hold no label that even the lowest cut would give.
+    depth = max(int((probabilities >= _CUTS[0]).sum(1).max(initial=1)), least)
+    labels, probabilities, right = (each[:, :depth] for each in (labels, probabilities, right))
     place = np.arange(labels.shape[1])
 
     def merit(cut: float) -> float:

@@ -2,35 +2,32 @@
 answers."""
 
 import threading
-from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from tftm.core.answers import Choice, Rankings
 from tftm.core.documents import Documents
-from tftm.core.folds import deal_folds
 from tftm.core.matrices import largest_in_rows
 from tftm.errors import UserError
+from tftm.runtime.overlap import both
 from tftm.runtime.threads import map_in_threads
 from tftm.scoring.ranker.associations import Examples
 from tftm.scoring.ranker.blend import Ballots, Blend, fit_blend
-from tftm.scoring.ranker.cut import fit_choice
-from tftm.scoring.ranker.familiarity import FAMILIAR, familiarity, fit_usual, measures
 from tftm.scoring.ranker.folds import Judge, Shortlists
+from tftm.scoring.ranker.held_out import hold_out
 from tftm.scoring.ranker.material import Material
-from tftm.scoring.ranker.network import USUAL_STEPS, fit_networks
+from tftm.scoring.ranker.network import USUAL_STEPS
 from tftm.scoring.ranker.self_training import Taught, teach
 from tftm.scoring.ranker.signals import SIGNALS
 from tftm.scoring.ranker.unmeasured import unmeasured_state
+from tftm.scoring.ranker.weighing import Answered, are_true, weigh
 from tftm.scoring.scorer import Learned, Lessons, OutOfFold, State, Training
 from tftm.scoring.topics import Topics
 
 _LEAST_DEPTH, _DEPTH_A_LABEL = 16, 5
 # Among a thesaurus's subjects, a text matches many names by chance, and they take longer to sort.
 _THESAURUS_LABELS, _THESAURUS_DEPTH, _THESAURUS_STEPS = 5000, 60, 2000
-_BLEND_TEXTS_A_FOLD = 500
+_BLEND_TEXTS = 2500
 # The limit on BLAS's threads is the whole process's, so fits take turns to set and restore it.
 _BLAS_LIMIT = threading.Lock()
 
@@ -51,8 +48,11 @@ class _Folds:
         fingerprints, generator = training.documents.fingerprints(), self._generator(0)
         # Questions may repeat labelled texts. To stand in for them, so must held-out texts.
         ties = fingerprints if training.questions is None else np.arange(n_texts)
-        self.folds = deal_folds(ties, generator, groups=training.groups, truth=self.truth)
-        self.n_folds = int(self.folds.max(initial=-1)) + 1
+        # Beside learning from a pool or encoding the texts, more folds cost little.
+        has_extras = len(training.pool.documents) > 0 or training.documents.vectors is not None
+        every_fold = training.every_fold or has_extras
+        self.held = hold_out(ties, training.groups, self.truth, generator, every_fold)
+        self.folds, self.n_folds = self.held.folds, self.held.n_folds
         self.question_folds = np.arange(len(training.questions or ())) % max(self.n_folds, 1)
         distinct = np.unique(fingerprints, return_index=True)[1]
         if len(distinct) > 1 and not self.folds.any():
@@ -74,7 +74,7 @@ class _Folds:
             self.depth, self.n_steps = max(self.depth, _THESAURUS_DEPTH), _THESAURUS_STEPS
 
     def fit(self) -> Lessons:
-        final, *by_fold = map_in_threads(self._teach, [None, *range(self.n_folds)])
+        final, measured = both(lambda: self._teach(None), self._measure)
         rows = np.arange(len(self.folds))
         state: State = {
             "units": self.material.unit_state,
@@ -83,14 +83,25 @@ class _Folds:
             "trained": self.material.known(rows),
         }
         guessed = largest_in_rows(final.chances, 1).sign()
-        if not self.n_folds:
+        if measured is None:
             judge = self._judge(final, rows)
             state |= unmeasured_state(judge, self.material.pool, self.signals, self.depth)
             return Lessons(state, final.topics, None, guessed)
-        blend, lists, folds = self._answer(by_fold)
-        weighed, rankings = self._weigh(lists, folds)
-        state |= weighed | {"blend": blend}
-        return Lessons(state, final.topics, OutOfFold(rankings, self.n_folds), guessed)
+        return Lessons(state | measured[0], final.topics, measured[1], guessed)
+
+    def _measure(self) -> tuple[State, OutOfFold] | None:
+        if not self.n_folds:
+            return None
+        rows = self.held.rows
+        parts = np.append(self.held.parts[rows], self.question_folds)
+        blend, lists = self._answer(parts)
+        answered = Answered(self.truth[rows], self.speaks[rows], self._fitting()[rows], parts)
+        state, rankings = weigh(
+            lists, answered, self.truth, "encoder" in self.signals, self._generator(2), self.n_steps
+        )
+        return state | {"blend": blend}, OutOfFold(
+            rankings, self.held.n_dealt, rows, self.held.halved
+        )
 
     def _teach(self, fold: int | None) -> Taught:
         """Without one fold, or with all."""
@@ -110,12 +121,13 @@ class _Folds:
         learned = Learned(taught.states, taught.topics, self.training.labels)
         return Judge(self.material, learned, rows)
 
-    def _answer(self, by_fold: Sequence[Taught]) -> tuple[Blend, Shortlists, np.ndarray]:
-        """The final blend, and each text's shortlist and fold. Questions come last."""
-        training, numbers = self.training, range(self.n_folds)
+    def _answer(self, parts: np.ndarray) -> tuple[Blend, Shortlists]:
+        """The final blend, and the shortlist of each held-out text and then of each question."""
+        training, n_parts = self.training, int(parts.max()) + 1
+        folds = np.append(self.folds[self.held.rows], self.question_folds)
 
-        def vote(fold: int) -> tuple[Judge, Documents, Ballots]:
-            judge = self._judge(by_fold[fold], np.flatnonzero(self.folds != fold))
+        def vote(fold: int) -> tuple[Judge, Documents, Ballots, np.ndarray]:
+            judge = self._judge(self._teach(fold), np.flatnonzero(self.folds != fold))
             rows = np.flatnonzero(self.folds == fold)
             held = [training.documents[rows]]
             if training.questions is not None:
@@ -123,70 +135,30 @@ class _Folds:
             documents = judge.as_new(held)
             # A text has one say, however often it is repeated.
             distinct = np.unique(held[0].fingerprints(), return_index=True)[1]
-            some = self._generator(10 + fold).permutation(distinct)[:_BLEND_TEXTS_A_FOLD]
+            some = self._generator(10 + fold).permutation(distinct)[: _BLEND_TEXTS // self.n_folds]
             labels, votes = judge.votes(documents[some], self.voters)
-            right = _are_true(self.truth[rows[some]], labels) & (labels >= 0)
-            return judge, documents, Ballots(votes, labels >= 0, right)
+            right = are_true(self.truth[rows[some]], labels) & (labels >= 0)
+            return judge, documents, Ballots(votes, labels >= 0, right), self.held.parts[rows[some]]
 
-        judges, held, ballots = zip(*map_in_threads(vote, numbers), strict=True)
+        judges, held, ballots, casts = zip(*map_in_threads(vote, range(self.n_folds)), strict=True)
         every = Ballots(*map(np.concatenate, zip(*ballots, strict=True)))
-        cast_in = np.repeat(numbers, [len(each.votes) for each in ballots])
+        cast_in = np.concatenate(casts)
 
-        def shortlist(fold: int) -> Shortlists:
-            blend = fit_blend(self.voters, Ballots(*(part[cast_in != fold] for part in every)))
-            return judges[fold].shortlists(held[fold], blend, self.depth)
+        def blend_without(part: int | None) -> Blend:
+            return fit_blend(self.voters, Ballots(*(each[cast_in != part] for each in every)))
 
-        parts = map_in_threads(shortlist, numbers)
-        folds = np.append(self.folds, self.question_folds)
-        order = np.argsort(np.argsort(folds, kind="stable"))
-        lists = Shortlists(*(np.concatenate(each)[order] for each in zip(*parts, strict=True)))
-        return fit_blend(self.voters, every), lists, folds
+        *blends, final = map_in_threads(blend_without, [*range(n_parts), None])
 
-    def _weigh(self, lists: Shortlists, folds: np.ndarray) -> tuple[State, Rankings]:
-        """A text's out-of-fold ranking is by a network and a cut that left it out, too."""
-        truth, n_texts = self.truth, len(self.folds)
-        own = Shortlists(*(part[:n_texts] for part in lists))
-        right = _are_true(truth, own.labels)
-        fitting = self._fitting() & self.speaks
-        # Where no held-out text could be answered, wrong answers say nothing of the signals.
-        telling = own.known & self.speaks[:, None] & fitting.any()
-        usable = [telling & (self.folds != fold)[:, None] for fold in range(self.n_folds)]
-        *networks, network = fit_networks(
-            own.inputs, right, [*usable, telling], self._generator(2), self.n_steps
-        )
+        def shortlist(cell: int) -> Shortlists:
+            fold, part = divmod(cell, n_parts)
+            documents = held[fold][parts[folds == fold] == part]
+            return judges[fold].shortlists(documents, blends[part], self.depth)
 
-        has_words = lists.has_words
-        chances = (lists.known & has_words[:, None]).astype(np.float32)
-        for fold, fold_network in enumerate(networks):
-            for rows in np.array_split(np.flatnonzero(folds == fold), 1 + len(folds) // 100_000):
-                chances[rows] *= fold_network.probabilities(lists.inputs[rows]).numpy()
-        has_encoder = "encoder" in self.signals
-        offered = measures(lists.clues, chances, has_encoder).numpy()
-        usual = fit_usual(offered[:n_texts][own.has_words & fitting], has_encoder)
-        factor = familiarity(offered, usual).numpy()
-        chances *= factor[:, None]
-        order = np.argsort(-chances, 1, kind="stable")
-        labels, chances = (np.take_along_axis(part, order, 1) for part in (lists.labels, chances))
-        right = np.take_along_axis(right, order[:n_texts], 1)
-
-        def choice_from(rows: np.ndarray) -> Choice:
-            own = np.flatnonzero(rows & self.speaks)
-            return fit_choice(labels[own], chances[own], right[own], truth[own], fitting[own])
-
-        n_chosen, places = np.zeros(len(folds), np.int32), np.arange(self.depth)
-        for fold in range(self.n_folds):
-            choice, held = choice_from(self.folds != fold), folds == fold
-            choice = choice._replace(least=choice.least * (factor[held, None] >= FAMILIAR))
-            n_chosen[held] = choice.chosen(chances[held], chances[held], places).sum(1)
-        n_unlisted = n_texts * (truth.shape[1] - self.depth)
-        state = {
-            "network": network._asdict(),
-            "choice": choice_from(self.speaks),
-            "unlisted": float((truth.nnz - right.sum() + 1) / (n_unlisted + 100)),
-            "usual": usual,
-        }
-        listed = np.where(chances > 0, labels, -1)
-        return state, Rankings(listed, chances, chances, n_chosen, has_words)
+        cells = folds * n_parts + parts
+        found = map_in_threads(shortlist, np.unique(cells).tolist())
+        order = np.argsort(np.argsort(cells, kind="stable"))
+        lists = Shortlists(*(np.concatenate(each)[order] for each in zip(*found, strict=True)))
+        return final, lists
 
     def _fitting(self) -> np.ndarray:
         """Which texts have a label that was known without their fold."""
@@ -201,8 +173,3 @@ class _Folds:
 
     def _generator(self, stage: int) -> np.random.Generator:
         return np.random.default_rng(self._seed(stage))
-
-
-def _are_true(truth: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
-    """For each text's own [texts, k] labels."""
-    return truth[np.arange(len(labels))[:, None], labels].toarray() > 0
