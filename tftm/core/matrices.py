@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse import _sparsetools
 
 
 def rows_of(matrix: sparse.csr_array) -> np.ndarray:
@@ -15,6 +16,12 @@ def with_values(matrix: sparse.csr_array, values: np.ndarray) -> sparse.csr_arra
     result = sparse.csr_array(stored, shape=matrix.shape)
     result.eliminate_zeros()
     return result
+
+
+def pattern_of(matrix: sparse.csr_array) -> sparse.csr_array:
+    """1 at each stored entry, in float32. It shares the matrix's indices."""
+    ones = np.ones(matrix.nnz, np.float32)
+    return sparse.csr_array((ones, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
 def largest_in_rows(matrix: sparse.csr_array, most: int | np.ndarray) -> sparse.csr_array:
@@ -45,3 +52,21 @@ def used_columns(matrix: sparse.csr_array) -> tuple[np.ndarray, sparse.csr_array
     renumbered[columns] = np.arange(len(columns))
     stored = (matrix.data, renumbered[matrix.indices], matrix.indptr)
     return columns, sparse.csr_array(stored, shape=(matrix.shape[0], len(columns)))
+
+
+# SciPy's own kernels for `@`. It publishes no way to add a product in place or to multiply by some
+# rows without copying them, and the copies took longer than the products.
+def add_product(
+    total: np.ndarray, matrix: sparse.csr_array, rows: slice, dense: np.ndarray
+) -> None:
+    """`total += matrix[rows] @ dense`, for contiguous arrays of the matrix's type."""
+    stored = (matrix.indptr[rows.start : rows.stop + 1], matrix.indices, matrix.data)
+    _sparsetools.csr_matvecs(len(total), *dense.shape, *stored, dense.ravel(), total.ravel())
+
+
+def add_transposed_product(
+    total: np.ndarray, matrix: sparse.csr_array, rows: slice, dense: np.ndarray
+) -> None:
+    """`total += matrix[rows].T @ dense`, likewise."""
+    stored = (matrix.indptr[rows.start : rows.stop + 1], matrix.indices, matrix.data)
+    _sparsetools.csc_matvecs(len(total), *dense.shape, *stored, dense.ravel(), total.ravel())

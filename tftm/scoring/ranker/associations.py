@@ -21,13 +21,17 @@ class Examples:
         self.text_rows, self.text_truth = text_rows, material.truth[text_rows]
         self.label_texts = np.bincount(self.text_truth.indices, minlength=material.truth.shape[1])
         self.rows = rows = np.append(text_rows, material.name_rows(self.label_texts))
-        self.values, self.truth = values, truth = features.values[rows], material.truth[rows]
+        self.truth = truth = material.truth[rows]
         self.label_rows = np.bincount(truth.indices, minlength=truth.shape[1])
-        self.feature_texts = np.bincount(values.indices, minlength=values.shape[1])
+        is_example = np.zeros(len(material.documents), np.float32)
+        is_example[rows] = 1
+        self.feature_texts = (is_example @ material.holds).astype(np.int64)
         self.usable = self.feature_texts >= features.least_texts
 
         # These tables are [labels, features].
-        together = truth.T.tocsr() @ with_values(values, self.usable[values.indices])
+        by_label = material.by_label
+        together = with_values(by_label, is_example[by_label.indices]) @ material.holds
+        together = with_values(together, together.data * self.usable[together.indices])
         of_label = self.label_rows[rows_of(together)]
         of_feature = self.feature_texts[together.indices]
         excess = np.maximum(together.data - of_label * of_feature / len(rows) - _DISCOUNT, 0)

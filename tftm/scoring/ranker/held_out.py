@@ -11,7 +11,7 @@ from scipy import sparse
 
 from tftm.core.folds import N_FOLDS, deal_folds
 
-_MANY_TEXTS, _MANY_GROUPS = 2000, 100  # different ones; from these on, each half answers the other
+MANY_TEXTS, _MANY_GROUPS = 2000, 100  # different ones; from these on, each half answers the other
 _ENOUGH_ANSWERS = 5000  # where a fifth of the texts is more, one fold is held out
 _TEXTS_A_FOLD = 8000  # about the most
 
@@ -40,7 +40,7 @@ def hold_out(
 ) -> HeldOut:
     """Texts with equal `ties`, or in one group, stay together. `every_fold` asks for all five."""
     distinct = np.unique(ties, return_index=True)[1]
-    thorough = every_fold or len(distinct) < _MANY_TEXTS or len(np.unique(groups)) < _MANY_GROUPS
+    thorough = every_fold or len(distinct) < MANY_TEXTS or len(np.unique(groups)) < _MANY_GROUPS
     if thorough or len(distinct) < N_FOLDS * _ENOUGH_ANSWERS:
         folds = deal_folds(ties, generator, N_FOLDS if thorough else 2, groups, truth)
         n_folds = int(folds.max(initial=-1)) + 1

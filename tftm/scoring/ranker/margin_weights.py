@@ -3,35 +3,51 @@
 import numpy as np
 from scipy import sparse
 
-from tftm.core.matrices import rows_of, used_columns, with_values
+from tftm.core.batches import cut_by_cost
+from tftm.core.matrices import used_columns, with_values
 from tftm.scoring.ranker import linear
 from tftm.scoring.ranker.associations import Examples
+from tftm.scoring.ranker.held_out import MANY_TEXTS
 from tftm.scoring.scorer import State
 
 _FAINT = 0.045  # of a text's length
 _WEIGHTS_IN_ALL, _WEIGHTS_A_LABEL, _WEIGHTS_AN_EXAMPLE = 3_000_000, 100, 8
 _LEAST_SIZE = 0.05
+_ENTRIES_AT_ONCE = 250_000  # so that scratch arrays stay in the cache
 
 
 def fit(examples: Examples) -> State:
-    features, values, texts = examples.features, examples.values, examples.feature_texts
+    features, texts = examples.features, examples.feature_texts
     # A feature weighs by its rarity, and by its association with the label that it suits best.
     best = np.zeros(len(texts), np.float32)
     np.maximum.at(best, examples.association.indices, examples.association.data)
-    rarity = 1 + np.log((1 + values.shape[0]) / (1 + texts))
+    rarity = 1 + np.log((1 + len(examples.rows)) / (1 + texts))
     weight = examples.usable * features.weight * rarity**0.7 * (best + 0.01) ** 0.65
     weight = weight.astype(np.float32)
     of_units = with_values(features.of_units, weight[features.of_units.indices])
     scale = np.sqrt(of_units.power(2).sum(1))
-    # A text's length comes from its units alone, as it must in prediction.
-    lengths = np.sqrt(values.power(2) @ np.pad(scale**2, (0, len(texts) - len(scale))))
-    text = rows_of(values)
-    scaled = values.data * weight[values.indices] / np.maximum(lengths, 1e-9)[text]
-    # Faint features are half of the solver's work, and add nothing. Long texts get a lower bar.
-    scaled *= scaled > np.minimum(_FAINT, 0.6 / np.sqrt(np.diff(values.indptr)[text]))
-    weights, intercepts = _solve(examples, with_values(values, scaled), of_units)
+    squares = np.pad(scale**2, (0, len(texts) - len(scale)))
+    sizes = np.diff(features.values.indptr)[examples.rows]
+    some_rows = (examples.rows[some] for some in cut_by_cost(sizes, _ENTRIES_AT_ONCE))
+    values = sparse.vstack(
+        [_scaled(features.values[rows], weight, squares) for rows in some_rows], "csr"
+    )
+    weights, intercepts = _solve(examples, values, of_units)
     intercepts = np.where(examples.label_rows > 0, intercepts, -1)
     return {"scale": scale, "weights": weights, "intercepts": intercepts}
+
+
+def _scaled(values: sparse.csr_array, weight: np.ndarray, squares: np.ndarray) -> sparse.csr_array:
+    """In place. A text's length comes from its units' `squares` alone, as in prediction."""
+    squared = sparse.csr_array((values.data**2, values.indices, values.indptr), values.shape)
+    lengths, sizes = np.maximum(np.sqrt(squared @ squares), 1e-9), np.diff(values.indptr)
+    values.data *= weight.take(values.indices)
+    values.data /= np.repeat(lengths, sizes)
+    # Faint features are half of the solver's work, and add nothing. Long texts get a lower bar.
+    faint = np.minimum(_FAINT, 0.6 / np.sqrt(np.maximum(sizes, 1))).astype(np.float32)
+    values.data *= values.data > np.repeat(faint, sizes)
+    values.eliminate_zeros()
+    return values
 
 
 def _solve(
@@ -43,15 +59,17 @@ def _solve(
     n_labels, to_units = truth.shape[1], of_units.T.tocsr()
     n_used = int(np.count_nonzero(examples.label_rows)) or 1
     a_label = max(_WEIGHTS_IN_ALL // n_used, _WEIGHTS_A_LABEL)
+    many_texts = len(examples.material.texts) >= MANY_TEXTS
     intercepts = np.zeros(n_labels, np.float32)
     entries = [(np.zeros(0, np.float32), np.zeros(0, np.int32), np.zeros(0, np.int32))]
     for labels, rows in linear.clusters(values, truth, keywords, generator):
         used, own_values = used_columns(values[rows])
         own_truth = truth[rows][:, labels].toarray() > 0
-        weights, intercepts[labels] = linear.solve(own_values, own_truth, generator)
+        weights, intercepts[labels] = linear.solve(own_values, own_truth, generator, many_texts)
         units, folding = used_columns(to_units[used])
         weights = folding.T @ weights
-        sizes = np.abs(weights) * reach[units, None]
+        sizes = np.abs(weights)
+        sizes *= reach[units, None]
         kept = np.flatnonzero(sizes > _LEAST_SIZE)
         if len(kept) > (most := a_label * len(labels) + _WEIGHTS_AN_EXAMPLE * own_truth.sum()):
             kept = kept[np.argpartition(-sizes.ravel()[kept], most)[:most]]

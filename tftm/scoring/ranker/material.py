@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from tftm.core.documents import Documents
+from tftm.core.matrices import pattern_of
 from tftm.scoring.ranker.features import Features, Units, common_pairs, has_word_order
 from tftm.scoring.scorer import State, Training
 
@@ -29,6 +30,8 @@ class Material:
         of_names = self.names.by_label(len(training.labels)).T
         self.truth = sparse.vstack([training.truth, of_names], "csr", np.float32)
         self.truth = with_narrow_indices(self.truth)
+        self.by_label = self.truth.T.tocsr()
+        self.holds = pattern_of(self.features.values)
 
     def known(self, text_rows: np.ndarray) -> np.ndarray:
         """Which labels have a name in a vocabulary, or an example among these texts."""
