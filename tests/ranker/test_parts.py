@@ -12,7 +12,7 @@ from sklearn.preprocessing import normalize
 
 from tftm.core.documents import Documents
 from tftm.core.folds import N_FOLDS, deal_folds
-from tftm.core.matrices import largest_in_rows
+from tftm.core.matrices import add_product, add_transposed_product, largest_in_rows
 from tftm.scoring.bags import Tokens
 from tftm.scoring.ranker import linear
 from tftm.scoring.ranker.cut import fit_choice
@@ -23,7 +23,7 @@ from tftm.scoring.ranker.features import (
     has_word_order,
     share_among_tokens,
 )
-from tftm.scoring.ranker.network import fit_networks, forward, gradients
+from tftm.scoring.ranker.network import fit_networks, gradients
 
 
 def documents_of(rows):
@@ -55,6 +55,18 @@ def test_many_labels_train_on_their_positives_and_a_shortlist():
         assert 4 * len(labels) < len(rows) < size / 4
         seen += labels.tolist()
     assert sorted(seen) == list(range(1000))
+
+
+def test_products_add_in_place():
+    generator = np.random.default_rng(0)
+    matrix = sparse.random_array((9, 7), density=0.4, format="csr", dtype="float32", rng=generator)
+    by_row, by_column = (generator.random((size, 3), np.float32) for size in (4, 7))
+    expected = by_row + matrix[2:6] @ by_column
+    add_product(by_row, matrix, slice(2, 6), by_column)
+    np.testing.assert_allclose(by_row, expected, rtol=1e-5)
+    expected = by_column + matrix[2:6].T @ by_row
+    add_transposed_product(by_column, matrix, slice(2, 6), by_row)
+    np.testing.assert_allclose(by_column, expected, rtol=1e-5)
 
 
 def test_largest_in_rows():
@@ -123,16 +135,17 @@ def test_the_network_recovers_true_probabilities_from_its_own_examples_alone():
 
 def test_the_gradients_are_tensorflows():
     generator = np.random.default_rng(0)
-    shapes = [(3, 4), (1, 4), (4, 1), (3, 1), (1, 1), (9, 3), (9, 1), (9, 1)]
-    *weights, inputs, prior, counted = (generator.normal(size=(2, *shape)) for shape in shapes)
-    truth = (generator.random((2, 9, 1)) < 0.5) * 1.0
-    variables = list(map(tf.Variable, weights))
+    shapes = [(5, 4), (9, 3), (9,), (9,)]
+    weights, inputs, prior, counted = (generator.normal(size=(2, *shape)) for shape in shapes)
+    truth = (generator.random((2, 9)) < 0.5) * 1.0
+    variable = tf.Variable(weights)
     with tf.GradientTape() as tape:
-        log_odds = prior + forward(variables, tf.constant(inputs), tf.nn.relu)[1]
+        sums = tf.matmul(inputs, variable[..., :-1], transpose_b=True)
+        hidden = tf.linalg.matvec(tf.nn.relu(sums[..., :-1]), variable[:, :-1, -1])
+        log_odds = prior + hidden + sums[..., -1] * weights[:, -1:, -1]
         loss = counted * tf.nn.sigmoid_cross_entropy_with_logits(truth, log_odds)
     found = gradients(weights, inputs, prior, truth, counted)
-    for ours, theirs in zip(found, tape.gradient(loss, variables), strict=True):
-        np.testing.assert_allclose(ours, theirs, rtol=1e-9)
+    np.testing.assert_allclose(found, tape.gradient(loss, variable), rtol=1e-9)
 
 
 def test_the_cut_falls_between_right_and_wrong_labels():

@@ -32,6 +32,7 @@ def test_a_text_scores_the_same_alone_in_a_batch_and_after_saving(model, made_up
 
 def test_threads_change_nothing(model, made_up, monkeypatch):
     monkeypatch.setattr(out_of_fold, "map_in_threads", lambda work, steps: list(map(work, steps)))
+    monkeypatch.setattr(out_of_fold, "both", lambda first, second: (first(), second()))
     texts, labels = made_up(200)
     before = threadpool_info()
     assert np.array_equal(fitted(texts, labels).predict_proba(texts), model.predict_proba(texts))

@@ -16,7 +16,7 @@ from tftm.io.model_file import read_summary
 _ROWS_SHOWN = 100
 _BASES = {
     "new texts": "Measured on {texts:,} texts",
-    "stored out-of-fold": "Out of fold, from training on {texts:,} texts in {folds} folds",
+    "stored out-of-fold": "Out of fold, from training: {texts:,} of its {trained_on:,} texts",
     "cross-validation": "Cross-validated on {texts:,} texts in {folds} folds",
 }
 

@@ -20,6 +20,19 @@ _OVERALL = {
 }
 
 
+def describe_folds(figures: Mapping[str, Any], n_texts: int, halved: bool) -> str:
+    """What the figures from training rest on."""
+    texts, folds = figures["texts"], figures["folds"]
+    if halved:
+        return (
+            f"Out of fold: {texts:,} texts, each half scored by the other. The model learned from "
+            "both, so it does better; tftm evaluate on the same data takes five folds"
+        )
+    if texts < n_texts:
+        return f"Out of fold: {texts:,} of the {n_texts:,} texts, scored by a model of the others"
+    return f"Out of fold: {texts:,} texts, each scored without its fold, of {folds}"
+
+
 def print_overall(figures: Mapping[str, Any], *keys: str) -> None:
     print_table([(_OVERALL[key], figures[key]) for key in keys or _OVERALL])
 

@@ -13,7 +13,7 @@ import numpy as np
 import tftm
 from tftm import cluster
 from tftm.cli import flags
-from tftm.cli.figures import print_by_label, print_overall, warn_of_sample
+from tftm.cli.figures import describe_folds, print_by_label, print_overall, warn_of_sample
 from tftm.cli.inputs import input_paths, log_lines
 from tftm.cli.terms import list_terms, print_terms
 from tftm.core.settings import LabeledSettings
@@ -178,7 +178,7 @@ def _describe_labels(model: "FittedModel", arguments: Namespace) -> None:
     from tftm.core.metrics import RARE_BELOW
 
     if figures := model.record.figures:
-        print(f"Out of fold: each text scored without its fold, of {figures['folds']}")
+        print(describe_folds(figures, model.record.n_texts, halved=model.record.digest is None))
         print_overall(figures, "r_precision", "precision_at_1", "micro_f1", "macro_f1")
         print()
         print_by_label(figures, model.labels.given_names, _ROWS_SHOWN)

@@ -16,7 +16,9 @@ N_FOLDS = 5
 
 def number_groups(groups: Iterable[Any] | None, size: int) -> np.ndarray:
     """Equal numbers where the user put texts in one group. A text with none is its own group."""
-    given = [None] * size if groups is None else list(groups)
+    if groups is None:
+        return np.arange(size)
+    given = list(groups)
     if len(given) != size:
         raise UserError(f"there are {size:,} texts, but groups for {len(given):,}")
     keys = (

@@ -74,13 +74,16 @@ def merge_spellings(
     label_lists: Iterable[Iterable[Any] | None],
     known: Iterable[Any] = (),
     choose: Callable[..., dict[Any, Any]] = choose_spellings,
+    uses: Iterable[int] | None = None,
 ) -> list[Any]:
     """Give each label one spelling: the one in `known`, or else the commonest.
 
     Returns a list of labels, without repeats, for each document. None (not labelled yet) stays
     None, and a list of nothing but blank strings becomes None. Other types than str pass through.
-    `choose` may be `Aliases.choose_labels`, which also knows names.
+    `choose` may be `Aliases.choose_labels`, which also knows names. Where documents share
+    lists, `uses` has the number of each document's.
     """
     lists = [None if labels is None else list(labels) for labels in label_lists]
-    spellings = choose(Counter(chain.from_iterable(filter(None, lists))), known)
+    used = lists if uses is None else map(lists.__getitem__, uses)
+    spellings = choose(Counter(chain.from_iterable(filter(None, used))), known)
     return [respell(labels, spellings) for labels in lists]

@@ -81,9 +81,7 @@ def read_targets(
         aliases = space.aliases if space else aliases or Aliases(())
         # A file's labels are strings, also where the model's are numbers.
         own = {str(label): label for label in known}
-        lists = merge_spellings(map(_as_list, entries), own, aliases.choose_labels)
-        rows = [row and list(dict.fromkeys(own.get(each, each) for each in row)) for row in lists]
-        targets = Targets(form, rows, [])
+        targets = Targets(form, _respelled(entries, own, aliases), [])
     if len(targets.lists) != n_texts:
         raise UserError(f"there are {n_texts:,} texts, but labels for {len(targets.lists):,}")
     return targets
@@ -110,6 +108,27 @@ def in_form(form: str, chosen: sparse.csr_array, classes: np.ndarray) -> Any:
     # A blank of the labels' own type, so that scikit-learn's metrics still take the array.
     blank = "" if isinstance(classes[0], str) else min(-1, classes.astype(np.int64).min() - 1)
     return np.append(names, np.array(blank))[np.where(answered, chosen.indptr[:-1], -1)]
+
+
+def _respelled(
+    entries: list[Any], own: dict[str, Label], aliases: Aliases
+) -> list[list[Label] | None]:
+    """Equal entries are read once, and share a list: making one for each sets off full collections
+    of garbage, which are slow beside TensorFlow."""
+    numbers: dict[Any, int] = {}
+    lists: list[list[Any] | None] = []
+    kinds = []
+    for entry in entries:
+        parts = tuple(entry) if isinstance(entry, _COLLECTIONS) else (entry,)
+        try:
+            kinds.append(numbers.setdefault((*parts, *map(type, parts)), len(lists)))
+        except TypeError:
+            kinds.append(len(lists))  # no label is unhashable, so `_as_list` will say what is wrong
+        if kinds[-1] == len(lists):
+            lists.append(_as_list(entry))
+    lists = merge_spellings(lists, own, aliases.choose_labels, kinds)
+    lists = [row and list(dict.fromkeys(own.get(each, each) for each in row)) for row in lists]
+    return list(map(lists.__getitem__, kinds))
 
 
 def _as_list(entry: Any) -> list[Any] | None:

@@ -1,8 +1,9 @@
 """Fitting Labeled LDA, with CF token weights and the partially labeled and dependent variants."""
 
 from collections.abc import Callable, Iterable
+from concurrent.futures import Future
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -23,6 +24,7 @@ from tftm.models.known_labels import known_labels
 from tftm.models.pool import SCHEDULE, Pool, choose_pool
 from tftm.models.reading import Supervision
 from tftm.models.run import Extras, Fit, Run
+from tftm.runtime.overlap import both, fulfil
 from tftm.runtime.threads import on_cpu
 from tftm.sampling.chain import Record, lay_out
 from tftm.sampling.problem import Problem
@@ -35,6 +37,13 @@ from tftm.text.vectors import vectors_of
 
 _USUAL_ALPHA_TOTAL, _USUAL_LABEL_PRIOR = 50.0, 10.0
 _REFIT = Schedule(first_sample=10, n_samples=5, interval=2)
+_TOKENS_AT_ONCE = 3_000_000
+
+
+class _Sampled(NamedTuple):
+    topics: Topics
+    record: Record
+    refit: Callable[[np.ndarray, str], Topics]  # on some rows alone, under a name
 
 
 @on_cpu()
@@ -77,18 +86,26 @@ def fit_arranged(
     labels = labels.described_by(labels.vocabulary.for_texts(run.lexicon.languages))
     if not truth.shape[0]:
         _check_names(run, encoder)
-    topics, record, refit_topics = _labelled_topics(run, settings, labels, truth)
+    sampled = Future[_Sampled]()
 
     questions = None
     if extras.questions is not None:
         vectors = vectors_of(encoder, extras.questions)
         questions = replace(run.lexicon.encode(extras.questions), vectors=vectors)
     training = Training(
-        run.lexicon, run.documents, labels, truth, groups, topics, refit_topics, run.remember,
+        run.lexicon, run.documents, labels, truth, groups, lambda: sampled.result().topics,
+        lambda rows, name: sampled.result().refit(rows, name), run.remember,
         run.names, Pool(run, labels, run.names), questions, settings.plain()["omit_signals"] or [],
         run.seed, run.team, every_fold,
     )  # fmt: skip
-    state, topics, out_of_fold, guessed = SCORERS[settings.scorer].fit(training)
+    # Sampling leaves Python free, so the scorer starts beside it. Not for a large corpus, where
+    # their memory would add up and Ctrl-C would wait long, nor a team's calls come out of order.
+    at_once = len(run.documents.terms) < _TOKENS_AT_ONCE and run.team.size == 1
+    (_, record, _), (state, topics, out_of_fold, guessed) = both(
+        lambda: fulfil(sampled, lambda: _labelled_topics(run, settings, labels, truth)),
+        lambda: SCORERS[settings.scorer].fit(training),
+        at_once,
+    )
     examples = run.team.sum(np.asarray(truth.sum(0), np.int64))
     learned = _measurements(training, out_of_fold, examples) if out_of_fold else {}
     named = np.isin(np.arange(len(labels)), run.names.label)
@@ -112,15 +129,17 @@ def _check_names(run: Run, encoder: Encoder | None) -> None:
 
 def _labelled_topics(
     run: Run, settings: LabeledSettings, labels: LabelSpace, truth: sparse.csr_array
-) -> tuple[Topics, Record, Callable[[np.ndarray, str], Topics]]:
-    """From the labelled texts alone. Also how to fit them again, on some rows."""
+) -> _Sampled:
+    """From the labelled texts alone."""
     priors, dependencies = _training_priors(settings, labels, truth), None
     if isinstance(settings, DependencySettings) and truth.nnz:
         dependencies, additions = learn_dependencies(run, settings, labels, truth)
         priors = sparse.csr_array(priors + additions).sorted_indices()
 
+    all_counts = run.documents.counts(run.lexicon.n_topical)
+
     def problem_of(rows: Any) -> Problem:
-        counts, allowed = run.documents[rows].counts(run.lexicon.n_topical), priors[rows]
+        counts, allowed = all_counts[rows], priors[rows]
         uniform = settings.alpha is not None and np.all(priors.data == settings.alpha)
         alpha = float(priors.data[0]) if uniform else allowed.data
         weights = None
@@ -132,13 +151,14 @@ def _labelled_topics(
     no_counts = TopicTerms.of_matrix(sparse.csr_array((run.lexicon.n_topical, priors.shape[1])))
     empty = topics_of(run, no_counts, new_text_prior, float(settings.beta))
 
+    is_sampled = np.diff(all_counts.indptr) * priors.sum(1) > 0
+
     def is_empty(rows: Any) -> bool:
-        lengths = run.documents[rows].below(run.lexicon.n_topical).lengths
-        return not (lengths * priors[rows].sum(1)).any()
+        return not is_sampled[rows].any()
 
     if len(run.pool) and is_empty(slice(None)):
         record = Record(new_text_prior, settings.beta, None, sweep=SCHEDULE.sweeps or 0)
-        return empty, record, lambda rows, name: empty
+        return _Sampled(empty, record, lambda rows, name: empty)
     topics, record, sizes = sample_topics(run, labels, problem_of, new_text_prior)
     topics = replace(topics, dependencies=dependencies)
 
@@ -149,7 +169,7 @@ def _labelled_topics(
         smaller = lay_out(problem_of(rows), like=sizes)
         return replace(topics, counts=run.chain(name, smaller, short, readings=False).counts)
 
-    return topics, record, refit_topics
+    return _Sampled(topics, record, refit_topics)
 
 
 def _measurements(

@@ -23,7 +23,7 @@ class RelativeScorer(Scorer):
     def fit(cls, training: Training) -> Lessons:
         """Two numbers fitted on a few training texts: cheap, and rougher than the ranker's."""
         documents, truth, team = training.documents, training.truth, training.team
-        scorer = cls(Learned({}, training.topics, training.labels))
+        scorer = cls(Learned({}, training.topics(), training.labels))
         rows = np.random.default_rng([training.seed, 2]).permutation(len(documents))[:_TEXTS]
         scores = in_batches(
             eagerly(scorer.scores), documents[rows], truth.shape[1], scorer.floats_a_token
@@ -39,7 +39,7 @@ class RelativeScorer(Scorer):
         curve = minimize(loss, _USUAL_CURVE, bounds=[(0.1, None), (None, None)]).x.tolist()
         most = max(team.gather(int(np.diff(truth.indptr).max())))
         state = {"logistic": team.gather(curve)[0], "choice": Choice(0.5, 1, most)}
-        return Lessons(state, training.topics)
+        return Lessons(state, training.topics())
 
     def probabilities(self, scores: tf.Tensor) -> tf.Tensor:
         slope, intercept = self._curve

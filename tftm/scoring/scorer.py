@@ -62,7 +62,7 @@ class Training(NamedTuple):
     labels: LabelSpace
     truth: sparse.csr_array  # 0/1 [texts, labels]; an empty row means that no label applies
     groups: np.ndarray  # [texts] equal where texts must share a fold
-    topics: Topics
+    topics: Callable[[], Topics]  # which waits for the sampler
     refit_topics: Callable[[np.ndarray, str], Topics]  # on some rows alone, under a name
     remember: Callable[[str, Callable[[], Any]], Any]  # a step's result, perhaps from a checkpoint
     names: Names
@@ -113,7 +113,7 @@ class Scorer(ABC):
 
     @classmethod
     def fit(cls, training: Training) -> Lessons:
-        return Lessons({}, training.topics)
+        return Lessons({}, training.topics())
 
     @abstractmethod
     def scores(self, tokens: Tokens) -> tf.Tensor:

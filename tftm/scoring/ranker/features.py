@@ -124,13 +124,13 @@ def has_word_order(documents: Documents) -> bool:
 def _prefixes(words: Sequence[str], n_units: int) -> sparse.csr_array:
     """0/1 [units, prefixes], for the prefixes that several terms share."""
     numbers: dict[str, int] = {}
-    found = [
-        (term, numbers.setdefault(word[:length], len(numbers)))
-        for term, word in enumerate(words)
-        for length in _PREFIX_LENGTHS
-        if len(word) >= length and not any(map(str.isdigit, word))
-    ]
-    term, prefix = np.array(found, np.int32).reshape(-1, 2).T
+    sizes = np.fromiter(map(len, words), np.int32, len(words))
+    term, cut = np.array(np.nonzero(sizes[:, None] >= _PREFIX_LENGTHS), np.int32)
+    beginnings = (
+        words[each][:length]
+        for each, length in zip(term.tolist(), np.take(_PREFIX_LENGTHS, cut).tolist(), strict=True)
+    )
+    prefix = np.array([numbers.setdefault(each, len(numbers)) for each in beginnings], np.int32)
     ones = np.ones(len(term), np.float32)
     table = sparse.csr_array((ones, (term, prefix)), shape=(n_units, len(numbers)))
     return table[:, np.flatnonzero(np.bincount(prefix) > 1)]

@@ -25,7 +25,7 @@ _CONSTANT_SQUARED = 0.01  # of the feature that carries the intercept
 _UNBOUNDED = 1e9
 _BLOCK, _EPOCHS = 128, 4
 # Among many blocks, solving one more exactly is wasted, as the others soon move its margins.
-_STEPS_A_BLOCK, _STEPS_AMONG_MANY = 8, 4
+_STEPS_A_BLOCK, _STEPS_AMONG_MANY = 8, 5
 _ALL_AT_ONCE, _CLUSTER = 192, 32  # labels
 _HARD_NEGATIVES, _HARD_A_POSITIVE, _RANDOM_NEGATIVES = 12, 4, 256
 # A keyword in more texts than either tells little of which are hard, and is slow to follow.

@@ -1,11 +1,9 @@
 """The small model that all labels share: from a label's signals to its log odds."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
-from scipy.special import expit
 
 from tftm.scoring.ranker.blend import prior_log_odds
 
@@ -31,18 +29,12 @@ class Network(NamedTuple):
         """[..., inputs] to [...], in float64."""
         rows = tf.reshape(inputs, [-1, len(self.low)])
         clipped = tf.maximum(tf.minimum(rows, self.high), self.low)
-        _, correction = forward(self[2:], clipped, tf.nn.relu)
+        hidden = tf.nn.relu(clipped @ self.first + self.offsets)
+        correction = hidden @ self.second + clipped @ self.direct + self.intercept
         return prior_log_odds(inputs) + tf.reshape(correction, tf.shape(inputs)[:-1])
 
     def probabilities(self, inputs: tf.Tensor) -> tf.Tensor:
         return tf.cast(tf.sigmoid(self.log_odds(tf.cast(inputs, tf.float64))), tf.float32)
-
-
-def forward(weights: Sequence[Any], inputs: Any, relu: Callable) -> tuple[Any, Any]:
-    """The hidden layer and the correction, in NumPy or TensorFlow."""
-    first, offsets, second, direct, intercept = weights
-    hidden = relu(inputs @ first + offsets)
-    return hidden, hidden @ second + inputs @ direct + intercept
 
 
 def fit_networks(
@@ -58,68 +50,79 @@ def fit_networks(
     """
     # Most examples are easy negatives far down a shortlist. Draw those less, and weigh them more.
     chance = np.where(truth, 1, np.minimum(1.5 / (1 + np.arange(truth.shape[1])), 1)).ravel()
-    n_inputs = inputs.shape[2]
-    rows, truth = inputs.reshape(-1, n_inputs), truth.ravel()
-    centre = rows.mean(0, np.float64)
-    spread = np.hypot(rows.std(0, np.float64), _LEAST_SPREAD)
-    standard, prior = ((rows - centre) / spread).astype(np.float32), prior_log_odds(rows)
+    n_inputs, n_networks = inputs.shape[2], len(usable)
+    rows = inputs.reshape(-1, n_inputs)
+    centre = rows.mean(0, np.float64).astype(np.float32)
+    # One table, so that a batch is one gather.
+    extras = (np.ones(len(rows)), prior_log_odds(rows), truth.ravel(), 1 / chance)
+    table = np.concatenate([rows - centre, np.stack(extras, 1)], 1, dtype=np.float32)
+    standard = table[:, :n_inputs]
+    variance = np.einsum("ij,ij->j", standard, standard) / len(rows)
+    spread = np.sqrt(variance + _LEAST_SPREAD**2)
+    standard /= spread
     draws = np.stack([_draw(chance * mask.ravel(), generator, n_steps) for mask in usable], 1)
-    sizes = np.array([max(mask.sum(), 1) for mask in usable], np.float32)[:, None, None]
-    mass = np.array([(chance * mask.ravel()).sum() for mask in usable], np.float32)[:, None, None]
-    rarity = (1 / chance).astype(np.float32)
+    sizes = np.array([[max(mask.sum(), 1)] for mask in usable], np.float32)
+    mass = np.array([[chance @ mask.ravel()] for mask in usable], np.float32)
 
-    shapes = [(n_inputs, _HIDDEN), (1, _HIDDEN), (_HIDDEN, 1), (n_inputs, 1), (1, 1)]
-    weights = [
-        np.repeat(generator.normal(0, scale, (1, *shape)), len(usable), 0).astype(np.float32)
-        for shape, scale in zip(shapes, (n_inputs**-0.5, 0, 0.1, 0, 0), strict=True)
-    ]
-    penalties = [_PENALTY * share / sizes for share in (1, 0.02, 1, 1, 0.02)]
-    means, squares = ([np.zeros_like(part) for part in weights] for _ in range(2))
+    # A row for each hidden unit and one for the direct path; a column for each input, one for the
+    # offset, and one for the row's weight in the correction.
+    start = np.zeros((_HIDDEN + 1, n_inputs + 2), np.float32)
+    start[:-1, :-2] = generator.normal(0, n_inputs**-0.5, (_HIDDEN, n_inputs))
+    start[:, -1] = np.append(generator.normal(0, 0.1, _HIDDEN), 1)
+    penalised = np.ones_like(start)
+    penalised[:, -2], penalised[-1, -1] = 0.02, 0
+    weights, penalty = np.tile(start, (n_networks, 1, 1)), _PENALTY * penalised / sizes[..., None]
+    mean, square, scale = np.zeros_like(weights), np.zeros_like(weights), mass / sizes / _BATCH
     for step, drawn in enumerate(draws, 1):
-        counted = rarity[drawn, None] * (mass / sizes / _BATCH)
-        batch = (standard.take(drawn, 0), prior[drawn, None], truth[drawn, None], counted)
+        batch = table.take(drawn, 0)
+        prior, right, rarity = batch[..., -3], batch[..., -2], batch[..., -1]
+        gradient = gradients(weights, batch[..., :-3], prior, right, rarity * scale)
+        gradient += penalty * weights
+        mean += 0.1 * (gradient - mean)
+        square += 0.01 * (gradient**2 - square)
         rate = _RATE * (1 - step / n_steps) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
-        slopes = gradients(weights, *batch)
-        for part, gradient, penalty, mean, square in zip(
-            weights, slopes, penalties, means, squares, strict=True
-        ):
-            gradient += penalty * part
-            mean += 0.1 * (gradient - mean)
-            square += 0.01 * (gradient**2 - square)
-            part -= rate * mean / (np.sqrt(square) + 1e-8)
+        weights -= rate * mean / (np.sqrt(square) + 1e-8)
 
-    def unscaled(*parts: np.ndarray) -> Network:
-        first, offsets, second, direct, intercept = (part.astype(np.float64) for part in parts)
-        first, direct = first / spread[:, None], direct / spread[:, None]
-        offsets, intercept = offsets[0] - centre @ first, intercept[0] - centre @ direct
-        return Network(low, high, first, offsets, second, direct, intercept)
+    def unscaled(own: np.ndarray) -> Network:
+        layer = own[:, :-2].T / spread[:, None]
+        offsets = own[:, -2] - centre @ layer
+        first, direct = layer[:, :-1].copy(), layer[:, -1:].copy()
+        return Network(low, high, first, offsets[:-1], own[:-1, -1:].copy(), direct, offsets[-1:])
 
     low, high = rows.min(0).astype(np.float64), rows.max(0).astype(np.float64)
-    return list(map(unscaled, *weights))
+    return list(map(unscaled, weights.astype(np.float64)))
 
 
 def _draw(chances: np.ndarray, generator: np.random.Generator, n_steps: int) -> np.ndarray:
     """[steps, batch] examples, each about as often as its chance says."""
-    points = (np.arange(n_steps * _BATCH) + 0.5) / (n_steps * _BATCH)
-    running = np.cumsum(chances)
-    drawn = np.searchsorted(running, points * running[-1])
-    return generator.permutation(drawn).reshape(n_steps, _BATCH)
+    running = np.cumsum(chances if chances.any() else chances + 1)
+    ends = np.rint(running * (n_steps * _BATCH / running[-1])).astype(np.int64)
+    drawn = np.repeat(np.arange(len(chances)), np.diff(ends, prepend=0))
+    generator.shuffle(drawn)
+    return drawn.reshape(n_steps, _BATCH)
 
 
 def gradients(
-    weights: list[np.ndarray],
+    weights: np.ndarray,
     inputs: np.ndarray,
     prior: np.ndarray,
     truth: np.ndarray,
     counted: np.ndarray,
-) -> list[np.ndarray]:
-    """Of the weighted log loss. Every array's first axis runs over the networks.
+) -> np.ndarray:
+    """Of the weighted log loss. Every array's first axis runs over the networks, and the last of
+    the `inputs` is 1.
 
-    By hand, as a fit by `tf.GradientTape` took 0.48 s in a new process, and this one 0.22 s.
+    By hand, as `tf.GradientTape` has to be traced in every new process, which takes longer.
     """
-    hidden, correction = forward(weights, inputs, lambda sums: np.maximum(sums, 0))
-    errors = counted * (expit(prior + correction) - truth)
-    inner = errors * weights[2].swapaxes(1, 2) * (hidden > 0)
-    ones = np.ones_like(errors)
-    pairs = ((inputs, inner), (ones, inner), (hidden, errors), (inputs, errors), (ones, errors))
-    return [source.swapaxes(1, 2) @ error for source, error in pairs]
+    layer, second = weights[..., :-1], weights[..., -1:]
+    sums = layer @ inputs.swapaxes(1, 2)
+    passes = (sums > 0).astype(sums.dtype)
+    passes[:, -1] = 1
+    sums *= passes
+    log_odds = prior + (second.swapaxes(1, 2) @ sums)[:, 0]
+    errors = counted * (0.5 + 0.5 * np.tanh(0.5 * log_odds) - truth)
+    passes *= errors[:, None]
+    slopes = passes @ inputs
+    of_second = sums @ errors[..., None]
+    of_second[:, -1] = 0  # the direct path's stays 1
+    return np.concatenate([slopes * second, of_second], 2)

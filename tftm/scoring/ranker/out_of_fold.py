@@ -2,6 +2,7 @@
 answers."""
 
 import threading
+from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -14,7 +15,7 @@ from tftm.runtime.threads import map_in_threads
 from tftm.scoring.ranker.associations import Examples
 from tftm.scoring.ranker.blend import Ballots, Blend, fit_blend
 from tftm.scoring.ranker.folds import Judge, Shortlists
-from tftm.scoring.ranker.held_out import hold_out
+from tftm.scoring.ranker.held_out import MANY_TEXTS, hold_out
 from tftm.scoring.ranker.material import Material
 from tftm.scoring.ranker.network import USUAL_STEPS
 from tftm.scoring.ranker.self_training import Taught, teach
@@ -27,7 +28,7 @@ from tftm.scoring.topics import Topics
 _LEAST_DEPTH, _DEPTH_A_LABEL = 16, 5
 # Among a thesaurus's subjects, a text matches many names by chance, and they take longer to sort.
 _THESAURUS_LABELS, _THESAURUS_DEPTH, _THESAURUS_STEPS = 5000, 60, 2000
-_BLEND_TEXTS = 2500
+_BLEND_TEXTS, _STEPS_FOR_MANY = 2500, 1000
 # The limit on BLAS's threads is the whole process's, so fits take turns to set and restore it.
 _BLAS_LIMIT = threading.Lock()
 
@@ -70,6 +71,8 @@ class _Folds:
         # A shortlist holds every label, if that is not many more.
         depth = max(_LEAST_DEPTH, _DEPTH_A_LABEL * self.truth.nnz // max(n_texts, 1))
         self.depth, self.n_steps = depth if n_labels > 2 * depth else n_labels, USUAL_STEPS
+        if len(distinct) >= MANY_TEXTS:
+            self.n_steps = _STEPS_FOR_MANY
         if training.names.listed.sum() > _THESAURUS_LABELS:
             self.depth, self.n_steps = max(self.depth, _THESAURUS_DEPTH), _THESAURUS_STEPS
 
@@ -109,7 +112,7 @@ class _Folds:
         name = "ranker" if fold is None else f"fold-{fold + 1}"
 
         def compute() -> list:
-            topics = training.topics if fold is None else training.refit_topics(rows, name)
+            topics = training.topics if fold is None else partial(training.refit_topics, rows, name)
             examples = Examples(self.material, rows, self._seed(1 if fold is None else 3 + fold))
             states, topics, chances = teach(training, examples, self.signals, topics, name)
             return [states, topics.to_state(), chances]

@@ -1,5 +1,6 @@
 """Fitting the signals on some labelled texts, and then on their own guesses for the pool."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -30,10 +31,15 @@ class Taught(NamedTuple):
 
 
 def teach(
-    training: Training, examples: Examples, signals: list[str], topics: Topics, name: str
+    training: Training,
+    examples: Examples,
+    signals: list[str],
+    own_topics: Callable[[], Topics],
+    name: str,
 ) -> Taught:
-    """`topics` are those of the examples alone, and `name` tells this fit from the others."""
+    """`own_topics` gives those of the examples alone, and `name` tells this fit from the others."""
     states = {each: SIGNALS[each].fit(examples) for each in signals}
+    topics = own_topics()  # last, as they may still be being sampled
     pool, material = training.pool, examples.material
     chances = sparse.csr_array((len(pool.documents), len(training.labels)), dtype=np.float32)
     if not len(pool.documents):

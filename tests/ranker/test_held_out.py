@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+import tftm
+from tftm.cli.figures import describe_folds
+from tftm.scoring.ranker import held_out
+from tftm.scoring.ranker.held_out import hold_out
+
+
+def held(size, ties=None, groups=None, every_fold=False):
+    rows = np.arange(size)
+    truth = sparse.csr_array((np.ones(size), (rows, rows % 50)))
+    ties, groups = (rows if each is None else each for each in (ties, groups))
+    return hold_out(ties, groups, truth, np.random.default_rng(0), every_fold)
+
+
+@pytest.mark.parametrize(
+    ("size", "n_fits", "n_answers"),
+    [(1999, 5, 1999), (2000, 2, 2000), (30_000, 1, 6000), (160_000, 1, 8000)],
+)
+def test_a_larger_corpus_takes_fewer_fits(size, n_fits, n_answers):
+    found = held(size)
+    assert (found.n_folds, len(found.rows)) == (n_fits, n_answers)
+    assert len(set(found.rows % 50)) == 50
+    assert len(set(found.parts[found.rows])) > 1
+
+
+def test_five_folds_are_kept_if_asked_for_or_if_few_texts_or_groups_differ():
+    few = np.arange(30_000) % 20
+    for options in ({"every_fold": True}, {"ties": few}, {"groups": few}):
+        found = held(30_000, **options)
+        assert (found.n_folds, len(found.rows)) == (5, 30_000)
+
+
+def test_a_group_is_held_out_whole_and_in_one_part():
+    found = held(30_000, groups=np.arange(30_000) // 30)
+    for numbers in (found.folds, found.parts):
+        assert not np.ptp(numbers.reshape(-1, 30), axis=1).any()
+
+
+@pytest.fixture(params=["halves", "one fold"])
+def shortcut(request, monkeypatch):
+    monkeypatch.setattr(held_out, "MANY_TEXTS", 100)
+    if request.param == "one fold":
+        monkeypatch.setattr(held_out, "_ENOUGH_ANSWERS", 50)
+    return request.param
+
+
+def test_figures_say_what_they_rest_on_and_refits_answer_every_text(shortcut, made_up):
+    texts, labels = made_up(300)
+    model = tftm.LabeledLDA(sweeps=0).fit(texts, labels)
+    record, again = model.fitted_.record, tftm.evaluate(model, texts, labels)
+    said = describe_folds(record.figures, record.n_texts, record.digest is None)
+    assert model.figures_["r_precision"] > 0.95
+    if shortcut == "halves":
+        assert "300 texts, each half" in said
+        assert (again["basis"], again["folds"], again["texts"]) == ("cross-validation", 5, 300)
+    else:
+        assert "60 of the 300" in said
+        assert (again["texts"], record.residuals.n_texts) == (60, 60)
+    labels[7] = [next(name for name in model.classes_ if name not in labels[7])]
+    assert tftm.evaluate(model, texts, labels)["texts"] == 300
+
+
+def test_fewer_folds_do_not_flatter_random_labels(shortcut):
+    generator = np.random.default_rng(0)
+    texts = [" ".join(f"w{word}" for word in row) for row in generator.integers(900, size=(400, 8))]
+    labels = generator.choice(list("abcd"), 400).tolist()
+    assert tftm.LabeledLDA(sweeps=0).fit(texts * 2, labels * 2).figures_["r_precision"] < 0.4
