@@ -112,9 +112,9 @@ class _Folds:
         name = "ranker" if fold is None else f"fold-{fold + 1}"
 
         def compute() -> list:
-            topics = training.topics if fold is None else partial(training.refit_topics, rows, name)
+            own = training.topics if fold is None else partial(training.refit_topics, rows, name)
             examples = Examples(self.material, rows, self._seed(1 if fold is None else 3 + fold))
-            states, topics, chances = teach(training, examples, self.signals, topics, name)
+            states, topics, chances = teach(training, examples, self.signals, own, name)
             return [states, topics.to_state(), chances]
 
         states, topics, chances = training.remember(f"{name}-signals", compute)
