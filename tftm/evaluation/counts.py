@@ -90,8 +90,11 @@ class Unlabelled:
         variance *= 1 + _PICKED_VARIANCE * min(unlikeness / by_chance, 1)
         return Estimate(estimate.texts, variance, estimate.lean + reach / 2)
 
-    def by_training(self, training: Residuals) -> Estimate:
-        """From the training texts alone, whose mix of labels may be another."""
+    def by_training(self, training: Residuals, examples: np.ndarray) -> Estimate:
+        """From the training texts alone, whose mix of labels may be another.
+
+        `examples` counts each label among them all, since only some may have been held out.
+        """
         # A fold's model lacks the very example that it is judged on, and the final one does not.
         missed = np.clip(training.true - training.predicted, 0, 1)
         training = training._replace(predicted=training.predicted + missed)
@@ -101,7 +104,7 @@ class Unlabelled:
         noise = spread * self.sizes * (1 + self.sizes / training.n_texts) + drift
         estimate = self._corrected(training)
         variance = estimate.variance + (_DRIFT * self._doubt) ** 2
-        variance += (training.true == 0) * self.sizes**2  # it says nothing of a label that it lacks
+        variance += (examples == 0) * self.sizes**2  # it says nothing of a label that it lacks
         return self._shifted(estimate._replace(variance=variance), mean, spread, noise)
 
     def _corrected(self, seen: Residuals) -> Estimate:

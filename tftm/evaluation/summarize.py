@@ -230,7 +230,8 @@ def _estimate(
         estimates.append(Unlabelled(nothing, members, copies).by_sample(scaled_up))
     if stored:
         padded = Residuals(stored.n_texts, *(np.pad(sums, (0, unknown)) for sums in stored[1:]))
-        estimates.append(unlabelled.by_training(padded))
+        examples = np.pad(model.record.examples, (0, unknown))
+        estimates.append(unlabelled.by_training(padded, examples))
     if not estimates:
         raise UserError(
             f"a model with the {model.scorer_name} scorer does not know how often it errs; "
