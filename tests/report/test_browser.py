@@ -230,3 +230,14 @@ def test_topics_named_by_phrases_are_not_described_twice(visit, topic_model, sam
     expect(page.locator("#list [value=topic-0] small")).to_have_count(0)
     expect(page.locator(".place", has_text="petroleum")).to_have_text(name)
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_the_overview_points_to_a_theme_that_no_label_covers(visit, model, sample):
+    others = sorted({word for text in sample.texts for word in text.split() if word.isalpha()})
+    new = [f"{others[3 * n]} helipad {others[3 * n + 1]} {others[3 * n + 2]}" for n in range(40)]
+    texts = [*(f"{text} thanks" for text in sample.texts), *new, "Quackenbush helipad"]
+    report, found = tftm.Report(model, texts), tftm.find_unmatched(model, texts)
+    card = visit(report.html).locator("#unmatched")
+    expect(card).to_contain_text(f"{len(found.rows)} of {len(texts)} texts")
+    expect(card.locator("li", has_text="helipad")).to_contain_text("41 texts, against 0 expected")
+    assert "quackenbush" not in report.html.lower()

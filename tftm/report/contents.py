@@ -16,7 +16,7 @@ from tftm.models.base import TopicModel
 from tftm.report import about, label_map, terms
 from tftm.report.examples import list_examples
 from tftm.report.measures import judge
-from tftm.report.tallies import Split, Tally, count_texts
+from tftm.report.tallies import Split, Tally, count_texts, count_unmatched
 from tftm.scoring.model import FittedModel
 from tftm.text.inputs import as_texts, n_texts
 
@@ -66,6 +66,7 @@ def gather(
         "sought_mistakes": bool(mistakes and ranked),
         "min_documents": int(min_documents),
         "items": items,
+        "unmatched": supervised and count_unmatched(estimator, texts, labels, min_documents),
         # Their numbers follow those of the labels that the model has.
         "unseen": list(map(str, given.labels[len(model.labels) :])),
         **_neighbours(model, items, counts["groups"], min_documents),

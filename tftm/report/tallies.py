@@ -1,4 +1,4 @@
-"""The rows of `summarize`, packed by group and period."""
+"""The rows of `summarize`, packed by group and period, and the texts that fit no label."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from tftm.errors import UserError, logger
 from tftm.evaluation.breakdown import break_down
 from tftm.evaluation.summarize import Row, summarize
+from tftm.evaluation.unmatched import find_unmatched
 from tftm.models.base import TopicModel
 from tftm.text.inputs import Texts, n_texts
 
@@ -47,6 +48,24 @@ def count_texts(
         tally = {"name": whole[0]["group"], **_tally(whole, overall=not found)}
         found.append(tally | {"periods": [_tally(part, overall=False) for part in parts]})
     return names | {"groups": found, "periods": periods[1:]}
+
+
+def count_unmatched(
+    model: TopicModel, texts: Texts, given: Any, min_documents: int
+) -> dict[str, Any] | None:
+    """None where there is nothing to say, as when every text has labels from people."""
+    found = find_unmatched(model, texts, given, min_documents=min_documents)
+    if not (found.rows or found.words):
+        return None
+    return {
+        "count": len(found.rows),
+        "among": found.n_texts,
+        "doubtful": len(found.doubtful_rows),
+        "words": [
+            {"word": word, "texts": len(rows), "expected": expected}
+            for word, rows, expected in found.words
+        ],
+    }
 
 
 def _reusable(values: Any) -> Any:

@@ -45,6 +45,7 @@ function groupSentence() {
 function countsNote(tally = allTexts) {
   if (!data.supervised) return "Each text is counted once, under its main topic.";
   if (!tally.unlabelled) return "Counted from the labels that the texts already have.";
+  if (!data.trained_on && !data.labelled) return "No text is labelled, so nothing says how far the model errs. Label some texts drawn at random to get estimates.";
   return tally.unlabelled < tally.size
     ? `Counted in ${several(tally.size - tally.unlabelled, "labelled text")} and estimated in the other ${whole(tally.unlabelled)}, allowing for the model’s usual errors.`
     : "These texts have no labels yet, so the counts are estimates that allow for the model’s usual errors.";
@@ -73,6 +74,7 @@ function countBars(key, rows, measure, aside) {
   const dropsThin = measure === MEASURES.share && counts.some((count) => count.among >= FEW_TEXTS);
   const hasBar = (count) => !dropsThin || count.among >= FEW_TEXTS;
   const most = counts.filter(hasBar).reduce((top, count) => Math.max(top, scaled(count, count.isRange ? "high" : "best")), 0);
+  const hasLongNames = rows.slice(0, 20).some(({ name }) => name().textContent.length > 16);
   const line = ({ name, count }) => {
     const spans = hasBar(count) && [
       span("estimated", 0, scaled(count, "best"), most),
@@ -89,7 +91,7 @@ function countBars(key, rows, measure, aside) {
         data.supervised && counts.some((count) => count.counted) && legendKey("solid", "Already labelled"),
         data.supervised && legendKey("estimated", "Estimated"),
         legendKey("range", "Likely range (90%)")),
-    make("div.count-bars", inPortions(key, make("ol.bars"), rows, 20, line)),
+    make(hasLongNames ? "div.long-names" : "div", inPortions(key, make("ol.bars"), rows, 20, line)),
     !counts.every(hasBar) && footnote(`Groups of fewer than ${FEW_TEXTS} texts have no bar.`),
     counts.some((count) => count.estimate === null) &&
       footnote("“No estimate”: the model does not know the label well enough to count it in unlabelled texts."),

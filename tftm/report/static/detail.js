@@ -2,7 +2,7 @@
 
 const WEIGHTINGS = {
   distinctive: {
-    meaning: (kind) => `Distinctive words: common in this ${kind} and rare in the others.`,
+    meaning: (kind) => `Words that are common in this ${kind} and rare in others.`,
     format: rounded,
     column: { name: "Weight", value: (row) => row.weight },
   },

@@ -34,18 +34,22 @@ function privacyNote() {
   return note(
     data.has_examples ? "This page quotes the texts: share it only with people who may read them." : "This page quotes no texts.",
     !data.has_examples && data.mistakes.length > 0 && " It gives the ids and labels of those that may be mislabelled.",
-    data.min_documents > 1 && ` Its word lists leave out words found in fewer than ${data.min_documents} training texts.`);
+    data.min_documents > 1 && ` Its word lists leave out words found in fewer than ${data.min_documents} texts.`);
+}
+
+function trainingSentence() {
+  if (!data.supervised) return `The model found its topics, groups of words that go together, in ${several(data.trained_on, "text")}. `;
+  return `The model learned its labels from ${data.trained_on ? several(data.trained_on, "labelled text") : "their names and keywords alone"}. `;
 }
 
 function overview() {
   const top = data.map.length <= 12 ? columns : stack;
   return [
     heading("Overview", `${several(data.texts, "text")}, ${several(nLabels, noun)}`,
-      data.supervised
-        ? `The model learned its labels from ${several(data.trained_on, "labelled text")}. `
-        : `The model found its topics, groups of words that go together, in ${several(data.trained_on, "text")}. `,
+      trainingSentence(),
       `Choose a ${noun} to see the words behind it.`),
     top(countsCard(), mapCard()),
+    unmatchedCard(),
     qualityCard(),
     columns(curveCard(), settingsCard()),
     privacyNote(),
