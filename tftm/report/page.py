@@ -20,8 +20,8 @@ from tftm.runtime.files import PathLike, check_output, replacing_output
 _STYLES = ("page.css", "static/report.css", "static/paper.css")
 _OWN_SCRIPTS = (
     "items", "state", "portions", "saving", "exhibits", "tables", "counts", "groups", "trends",
-    "accuracy", "quotations", "map", "unmatched", "overview", "detail", "word_forms", "search", "list",
-    "page",
+    "accuracy", "quotations", "map", "unmatched", "overview", "detail", "word_forms", "search",
+    "list", "page",
 )  # fmt: skip
 _SCRIPTS = ("elements.js", "charts.js", *(f"static/{name}.js" for name in _OWN_SCRIPTS))
 
