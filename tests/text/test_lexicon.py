@@ -10,6 +10,7 @@ from tftm.core.settings import TextSettings
 from tftm.errors import UserError
 from tftm.runtime import nltk_data
 from tftm.text import tokenizer
+from tftm.text.characters import N_POWERS
 from tftm.text.inputs import as_texts
 from tftm.text.terms import fit_lexicon
 
@@ -177,3 +178,9 @@ def test_missing_nltk_data_gives_the_command(monkeypatch):
 def test_bad_texts_are_named(texts, message):
     with pytest.raises(UserError, match=message):
         fit(texts)
+
+
+def test_a_word_has_one_key_however_far_into_a_text():
+    some = "plain Straße follow-up 图书"
+    for gap in range(N_POWERS - 30, N_POWERS + 2, 4):
+        assert keys(" " * gap + some) == keys(some)

@@ -90,6 +90,7 @@ class _Served(tf.Module):
             return answer(Tokens.of_offsets(terms, rows.row_splits, keys, guessed))
 
         # A SavedModel has to own every lookup table that its graph uses.
+        self._scorers_tables = list(scorer.lookup_tables)
         serve: Any
         if lexicon.form == "strings":
             self._reader, self._cleaner = lexicon.reader, markup.Cleaner()

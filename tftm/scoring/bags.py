@@ -28,9 +28,12 @@ class Tokens(NamedTuple):
         ones = tf.cast(marked, tf.int32)
         return tf.math.unsorted_segment_sum(ones, self.document, self.n_documents)
 
-    def known_share(self) -> tf.Tensor:
+    def lengths(self) -> tf.Tensor:
         offsets = tf.searchsorted(self.document, tf.range(self.n_documents + 1))
-        known, lengths = self.count(self.term >= 0), offsets[1:] - offsets[:-1]
+        return offsets[1:] - offsets[:-1]
+
+    def known_share(self) -> tf.Tensor:
+        known, lengths = self.count(self.term >= 0), self.lengths()
         return tf.math.divide_no_nan(tf.cast(known, tf.float32), tf.cast(lengths, tf.float32))
 
 

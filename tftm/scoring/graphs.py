@@ -9,6 +9,7 @@ import tensorflow as tf
 from tftm.core.batches import cut_by_cost
 from tftm.core.documents import Documents
 from tftm.runtime.threads import map_in_threads, on_cpu
+from tftm.runtime.tracing import trace
 from tftm.scoring.bags import Tokens
 
 _DOCUMENTS = (
@@ -39,21 +40,14 @@ def eagerly(function: Callable) -> Callable:
     return lambda batch, *others: function(Tokens.of_offsets(*_arrays(batch)), *others)
 
 
-@on_cpu()
 def graph_of(function: Callable, *extra: tf.TensorSpec) -> Callable:
     """Trace a function of `Tokens` once, for batches of `Documents` of any size."""
 
     def of_arrays(*arrays: tf.Tensor) -> Any:
         return function(Tokens.of_offsets(*arrays[: len(_DOCUMENTS)]), *arrays[len(_DOCUMENTS) :])
 
-    specs = (*_DOCUMENTS, *extra)
-    traced = tf.function(of_arrays, autograph=False).get_concrete_function(*specs)
-
-    def call(batch: Documents, *others: Any) -> Any:
-        given = zip((*_arrays(batch), *others), specs, strict=True)
-        return traced(*(tf.constant(np.asarray(value, spec.dtype.name)) for value, spec in given))
-
-    return call
+    traced = trace(of_arrays, *_DOCUMENTS, *extra)
+    return lambda batch, *others: traced(*_arrays(batch), *others)
 
 
 def _arrays(batch: Documents) -> tuple[np.ndarray, ...]:

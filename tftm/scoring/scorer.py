@@ -1,7 +1,7 @@
 """What every scorer provides, and the one graph that turns its scores into suggestions."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -106,7 +106,8 @@ class Scorer(ABC):
     choice: Choice
     reads_minor_terms = False  # whether stop words, numbers and signs alone can give a label
     reads_any_word = False  # whether words that it never saw can
-    floats_a_token = 16  # scratch memory, from which batches are sized
+    floats_a_token = 36  # scratch memory, from which batches are sized
+    lookup_tables: Sequence[tf.lookup.StaticHashTable] = ()  # that its ops use
 
     @abstractmethod
     def __init__(self, learned: Learned) -> None: ...

@@ -42,6 +42,7 @@ class CharacterTables(NamedTuple):
     value: np.ndarray
     multiplier: np.ndarray
     powers: np.ndarray  # the running product of multipliers, where none is irregular
+    inverse_powers: np.ndarray  # modulo 2^64
 
 
 def code_points(text: str) -> np.ndarray:
@@ -89,8 +90,10 @@ def character_tables() -> CharacterTables:
     ignored = matching(f"[{_INVISIBLE}{_SELECTORS}{_HYPHENS}]")
     value[ignored], multiplier[ignored] = 0, 1
     kind[multiplier != _BASE] |= IRREGULAR
-    powers = np.cumprod(np.append(np.uint64(1), np.full(N_POWERS - 1, _BASE)))
     combines = matching(r"[\p{M}\u1160-\u11ff]")
-    return CharacterTables(
-        kind, combines, *(bits.view(np.int64) for bits in (value, multiplier, powers))
-    )
+    numbers = (value, multiplier, _powers(_BASE), _powers(np.uint64(pow(int(_BASE), -1, 2**64))))
+    return CharacterTables(kind, combines, *(bits.view(np.int64) for bits in numbers))
+
+
+def _powers(base: np.uint64) -> np.ndarray:
+    return np.cumprod(np.append(np.uint64(1), np.full(N_POWERS - 1, base)))

@@ -4,7 +4,7 @@ Each becomes one character. The patterns mean the same to Python and to TensorFl
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from html.entities import name2codepoint
 
 import numpy as np
@@ -41,10 +41,16 @@ _STEPS: list[tuple[re.Pattern, re.Pattern, Callable | str]] = [
 
 
 def clean(text: str) -> str:
+    return clean_all([text])[0]
+
+
+def clean_all(texts: Sequence[str]) -> Sequence[str]:
+    whole = " ".join(texts)
     for sign, pattern, replacement in _STEPS:
-        if sign.search(text):
-            text = pattern.sub(replacement, text)
-    return text
+        if sign.search(whole):
+            texts = [pattern.sub(replacement, own) if sign.search(own) else own for own in texts]
+            whole = " ".join(texts)
+    return texts
 
 
 def origins(text: str) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from tftm.core.documents import UNKNOWN, Documents
+from tftm.runtime.tracing import trace
 from tftm.text import markup, tokenizer
 from tftm.text.guesser import Guesser, lookup_table
 from tftm.text.inflections import Inflections
@@ -34,8 +35,7 @@ class Reader(tf.Module):
 
         # A spelling may give several tokens, such as follow, follow-up and up. Keep the whole.
         joined = tokenizer.join_texts(words)[1]
-        spelled = _spelling(version)(*joined)
-        keys, splits, lengths, offsets = tf.nest.map_structure(np.asarray, spelled)
+        keys, splits, lengths, offsets = _spelling(version)(*joined)
         word = np.repeat(np.arange(len(words)), np.diff(offsets))
         whole = (lengths == (np.diff(joined.text_starts) - 1)[word]) & (keys != 0)
         self._keys, self._splits = keys[whole], Splits(*(part[whole] for part in splits))
@@ -46,10 +46,9 @@ class Reader(tf.Module):
 
     def read(self, texts: Sequence[str], spans: bool) -> tuple[Documents, np.ndarray]:
         """With `spans`, also each token's [start, stop) characters in its own text."""
-        cleaned = list(map(markup.clean, texts)) if self.version > 1 else texts
+        cleaned = markup.clean_all(texts) if self.version > 1 else texts
         joined = tokenizer.join_texts(cleaned)[1]
-        looked_up = self._traced(*map(tf.constant, joined))
-        terms, offsets, keys, guessed, start, stop = map(np.asarray, looked_up)
+        terms, offsets, keys, guessed, start, stop = self._traced(*joined)
         found = Documents(terms, offsets, True, keys, guessed)
         if not spans:
             return found, NO_SPANS
@@ -66,7 +65,8 @@ class Reader(tf.Module):
         words = tokenizer.find_words(joined, self.version)
         exact = self._table.lookup(words.key)
         unseen = tf.where(exact == UNKNOWN)
-        guesses = self._guesser.terms(tokenizer.split_words(joined, words, unseen[:, 0]))
+        splits = tokenizer.split_words(joined, words, tf.reshape(unseen, [-1]), self.version)
+        guesses = self._guesser.terms(splits)
         terms = tf.tensor_scatter_nd_update(exact, unseen, guesses)
         return terms, words.offsets, words.key, terms != exact, words.start, words.stop
 
@@ -88,7 +88,7 @@ class Reader(tf.Module):
 
     @cached_property
     def _traced(self) -> Callable:
-        return tf.function(self.look_up, autograph=False).get_concrete_function(*JOINED_SIGNATURE)
+        return trace(self.look_up, *JOINED_SIGNATURE)
 
 
 @cache
@@ -96,7 +96,7 @@ def _spelling(version: int) -> Callable:
     def keys(codes: tf.Tensor, text_starts: tf.Tensor) -> tuple:
         joined = Joined(codes, text_starts)
         words = tokenizer.find_words(joined, version)
-        splits = tokenizer.split_words(joined, words, tf.range(tf.size(words.key)))
+        splits = tokenizer.split_words(joined, words, tf.range(tf.size(words.key)), version)
         return words.key, splits, words.stop - words.start, words.offsets
 
-    return tf.function(keys, input_signature=JOINED_SIGNATURE, autograph=False)
+    return trace(keys, *JOINED_SIGNATURE)

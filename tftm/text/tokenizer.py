@@ -7,7 +7,7 @@ neighbours. Emoji and a few signs stand alone.
 """
 
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +27,7 @@ from tftm.text.characters import (
     TRAILER,
     UNSPACED,
 )
+from tftm.text.hashes import RunningHash, run_keys
 from tftm.text.inflections import BASE_LENGTHS
 
 CHARACTERS_A_BATCH = 200_000
@@ -47,8 +48,6 @@ class Words(NamedTuple):
     stop: tf.Tensor
     key: tf.Tensor  # [words] hash of the folded spelling
     offsets: tf.Tensor  # [texts + 1] each text's first word
-    running_hash: tf.Tensor  # [characters] from which any span's key follows
-    shift: tf.Tensor  # [characters] the factor by which each one's place multiplies its hash
 
 
 class Splits(NamedTuple):
@@ -90,34 +89,41 @@ def _tables(version: int = VERSION) -> characters.CharacterTables:
 
 def find_words(joined: Joined, version: int = VERSION) -> Words:
     tables, codes = _tables(version), tf.minimum(joined.codes, N_CODES - 1)
-    flagged = tf.gather(tables.kind, codes)
-    kind = _settle_marks(flagged & (IRREGULAR - 1), codes)
-    begins = (kind[1:] != TRAILER) & ((kind[1:] != kind[:-1]) | (kind[1:] >= UNSPACED))
-    bounds = tf.cast(tf.reshape(tf.where(begins), [-1]), tf.int32) + 1
-    run_kind = tf.gather(kind, bounds)
+    flagged = tf.gather_nd(tables.kind, tf.expand_dims(codes, 1))
+    bounds, run_kind = _runs(_settle_marks(flagged & (IRREGULAR - 1), codes))
+    first, after = _word_runs(run_kind)
+    start, stop = (tf.cast(tf.gather_nd(bounds, run), tf.int32) for run in (first, after))
 
-    def alone() -> tuple[tf.Tensor, tf.Tensor]:
-        run = tf.reshape(tf.where(run_kind != GAP), [-1])
-        return run, run + 1
+    # Nearly every word is one run of regular characters, which is far quicker to hash.
+    key, regular = run_keys(tables, codes, flagged >= IRREGULAR, bounds, first, start)
+    others = tf.where(~regular | tf.reshape(after - first > 1, [-1]) | (stop > N_POWERS))
+    length = tf.gather_nd(stop - start, others)
+    running = RunningHash.of_spans(tables, codes, tf.gather_nd(start, others), length)
+    other_keys = running.key(running.starts, running.starts + length)
+    key = tf.tensor_scatter_nd_update(key, others, other_keys)
+    return Words(start, stop, key, tf.searchsorted(start, joined.text_starts))
 
-    def also_paired() -> tuple[tf.Tensor, tf.Tensor]:
-        unspaced = tf.pad(run_kind == UNSPACED, [[0, 1]])
-        wanted = tf.stack([run_kind != GAP, unspaced[:-1] & unspaced[1:]], 1)
-        run, paired = tf.unstack(tf.where(wanted), 2, axis=1)
-        return run, run + 1 + paired
 
-    first, after = tf.cond(tf.reduce_any(run_kind == UNSPACED), also_paired, alone)
-    hyphen = tf.cast(tf.gather(run_kind, first) == HYPHEN, tf.int64)  # stands for both its sides
-    start, stop = tf.gather(bounds, first - hyphen), tf.gather(bounds, after + hyphen)
+def _runs(kind: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Where each run of one kind starts, and its kind. The last is a gap with no characters."""
+    before, own = kind[:-1], kind[1:]
+    begins = (own != TRAILER) & ((own != before) | (own >= UNSPACED))
+    bounds = tf.where(tf.pad(begins, [[1, 1]], constant_values=True))
+    run_kind = tf.gather_nd(tf.pad(kind, [[0, 1]], constant_values=GAP), bounds)
+    return tf.reshape(bounds, [-1]), run_kind
 
-    shift = tf.cond(
-        (tf.reduce_max(flagged) < IRREGULAR) & (tf.size(codes) <= N_POWERS),
-        lambda: tables.powers[: tf.size(codes)],
-        lambda: tf.math.cumprod(tf.gather(tables.multiplier, codes), exclusive=True),
-    )
-    running_hash = tf.cumsum(tf.gather(tables.value, codes) * shift, exclusive=True)
-    key = _key(running_hash, shift, start, stop)
-    return Words(start, stop, key, tf.searchsorted(start, joined.text_starts), running_hash, shift)
+
+def _word_runs(run_kind: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """[words, 1] each word's first run, and the run after its last."""
+    unspaced = tf.pad(run_kind == UNSPACED, [[0, 1]])
+    is_word, begins_pair = run_kind != GAP, unspaced[:-1] & unspaced[1:]
+    # A run's two flags are the bytes of one number, as `tf.stack` is slow to interleave them.
+    flags = tf.cast(is_word, tf.int16) + 256 * tf.cast(begins_pair, tf.int16)
+    flag = tf.where(tf.reshape(tf.bitcast(flags, tf.int8), [-1]))
+    run, is_pair = tf.bitwise.right_shift(flag, 1), flag & 1
+    # A hyphen stands for both its sides.
+    hyphen = tf.expand_dims(tf.cast(tf.gather_nd(run_kind, run) == HYPHEN, tf.int64), 1)
+    return run - hyphen, run + 1 + is_pair + hyphen
 
 
 def _settle_marks(kind: tf.Tensor, codes: tf.Tensor) -> tf.Tensor:
@@ -138,26 +144,17 @@ def _settle_marks(kind: tf.Tensor, codes: tf.Tensor) -> tf.Tensor:
     return tf.tensor_scatter_nd_update(kind, at, settled)
 
 
-def split_words(joined: Joined, words: Words, which: tf.Tensor) -> Splits:
-    start, stop = (tf.gather(column, which)[:, None] for column in (words.start, words.stop))
-    wanted = start + tf.constant(list(BASE_LENGTHS))
-    cut = tf.minimum(wanted, stop)
-    following = tf.minimum(tf.gather(joined.codes, cut), N_CODES - 1)
-    between_letters = (wanted <= stop) & ~tf.gather(_tables().combines, following)
-    key = partial(_key, words.running_hash, words.shift)
-    base = key(start, cut) * tf.cast(between_letters, tf.int64)
-    return Splits(base, key(cut, stop), key(cut, tf.minimum(cut + BASE_LENGTHS[0], stop)))
-
-
-def _key(running_hash: tf.Tensor, shift: tf.Tensor, start: tf.Tensor, stop: tf.Tensor) -> tf.Tensor:
-    """A span's hash, the same wherever it stands."""
-    shifted = tf.gather(running_hash, stop) - tf.gather(running_hash, start)
-    return shifted * _inverse(tf.gather(shift, start))
-
-
-def _inverse(odd: tf.Tensor) -> tf.Tensor:
-    """The inverse modulo 2^64, by Newton's iteration, which doubles the right bits each time."""
-    inverse = (3 * odd) ^ 2  # right in its last five bits
-    for _ in range(4):
-        inverse *= 2 - odd * inverse
-    return inverse
+def split_words(joined: Joined, words: Words, which: tf.Tensor, version: int) -> Splits:
+    tables, codes = _tables(version), tf.minimum(joined.codes, N_CODES - 1)
+    start = tf.gather(words.start, which)
+    length = tf.gather(words.stop, which) - start
+    running = RunningHash.of_spans(tables, codes, start, length)
+    start, length, first = (tf.expand_dims(each, 1) for each in (start, length, running.starts))
+    wanted = tf.constant(list(BASE_LENGTHS))
+    cut = tf.minimum(wanted, length)
+    following = tf.gather(codes, start + cut)
+    between_letters = (wanted <= length) & ~tf.gather(tables.combines, following)
+    cut, stop = first + cut, first + length
+    base = running.key(first, cut) * tf.cast(between_letters, tf.int64)
+    ending_start = running.key(cut, tf.minimum(cut + BASE_LENGTHS[0], stop))
+    return Splits(base, running.key(cut, stop), ending_start)

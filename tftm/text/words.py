@@ -96,7 +96,7 @@ def _distinct_words(codes: tf.Tensor, text_starts: tf.Tensor) -> tuple[tf.Tensor
 
 def _words_of_strings(texts: list[str]) -> WordList:
     def scan(batch: Sequence[str]) -> tuple:
-        string, joined = tokenizer.join_texts(list(map(markup.clean, batch)))
+        string, joined = tokenizer.join_texts(markup.clean_all(batch))
         keys, tokens, start, stop, offsets = (part.numpy() for part in _distinct_words(*joined))
         first = np.searchsorted(np.maximum.accumulate(tokens), np.arange(len(keys)))
         return string, keys, start[first], stop[first], Documents(tokens, offsets)

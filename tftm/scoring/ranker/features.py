@@ -12,8 +12,10 @@ import tensorflow as tf
 from scipy import sparse
 
 from tftm.core.documents import UNKNOWN, Documents
+from tftm.core.ranges import ranges
 from tftm.scoring.bags import Bags, Tokens
 from tftm.scoring.graphs import eagerly, in_batches
+from tftm.text.guesser import lookup_table
 
 PAIR_DOCUMENTS = 4  # a rarer pair predicts little, and may quote a private text
 _MOST_PAIRS = 500_000
@@ -30,7 +32,8 @@ class Units:
         """`pairs` holds first term × n_terms + second term, ascending. `early_words` says whether a
         text's first words count for more."""
         self.n_terms, self.size, self._early_words = n_terms, n_terms + len(pairs), early_words
-        self._pairs = tf.constant(np.append(pairs, np.iinfo(np.int64).max))
+        # Keys count from 1, as 0 stands for none.
+        self.pairs = lookup_table(pairs + 1, np.arange(n_terms, self.size), UNKNOWN)
 
     def read(self, tokens: Tokens) -> tuple[Bags, tf.Tensor]:
         """Bags of units with their counts, and those counts weighed by place and damped.
@@ -41,17 +44,17 @@ class Units:
         following = tf.pad(term, [[0, 1]], constant_values=UNKNOWN)[1:]
         joined = (tf.minimum(term, following) >= 0) & (tf.pad(document, [[0, 1]])[1:] == document)
         key = tf.cast(term, tf.int64) * self.n_terms + tf.cast(following, tf.int64)
-        found = tf.searchsorted(self._pairs, key)
-        pair = tf.where(joined & (tf.gather(self._pairs, found) == key), self.n_terms + found, -1)
+        pair = self.pairs.lookup((key + 1) * tf.cast(joined, tf.int64))
         both = Tokens(_interleave(term, pair), _interleave(document, document), n_documents)
         bags = Bags.of_tokens(both, self.size)
 
         weighed = bags.value
         if self._early_words:
-            starts = tf.searchsorted(document, tf.range(n_documents))
-            token = tf.cast(tf.bitwise.right_shift(bags.token[:, 0], 1), tf.int32)
-            place = token - tf.gather(starts, tf.gather(document, token))
-            weights = tf.gather(_PLACE_WEIGHTS, tf.minimum(place, len(_PLACE_WEIGHTS) - 1))
+            lengths = tokens.lengths()
+            place, _ = ranges(tf.zeros_like(lengths), lengths)
+            place = tf.gather_nd(place, tf.bitwise.right_shift(bags.token, 1))
+            place = tf.minimum(place, len(_PLACE_WEIGHTS) - 1)
+            weights = tf.gather_nd(_PLACE_WEIGHTS, tf.expand_dims(place, 1))
             weighed = tf.math.unsorted_segment_sum(weights, bags.entry, tf.size(bags.term))
         # In float64, since float32 logarithms differ in the last bit with the place in a batch.
         damped = tf.cast(1 + tf.math.log(tf.cast(weighed, tf.float64)), tf.float32)

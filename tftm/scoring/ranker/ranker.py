@@ -24,7 +24,8 @@ class Ranker(Scorer):
     def __init__(self, learned: Learned) -> None:
         state = learned.state
         signals = learned._replace(state=state["signals"])
-        self._signals = Signals(signals, Units(**state["units"]), state["trained"])
+        units = Units(**state["units"])
+        self._signals, self.lookup_tables = Signals(signals, units, state["trained"]), [units.pairs]
         self._blend, self._depth = Blend(*state["blend"]), state["depth"]
         self.reads_any_word = "encoder" in state["signals"]
         self._network, self.choice = Network(**state["network"]), Choice(*state["choice"])
