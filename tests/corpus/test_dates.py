@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import xlsxwriter
 
+from tests.corpus import books
 from tftm import UserError, read_corpus
 from tftm.corpus.date_cells import date_text, readings
 from tftm.corpus.dates import plainly_dates, read_periods
@@ -169,6 +170,9 @@ def test_date_cells_in_a_workbook_and_in_parquet(tmp_path):
         return periods(read_corpus(tmp_path / name, need_labels=False, date_column="sent_on").dates)
 
     assert read("a.xlsx") == ["2022-05", "2022-06", None]
+    cell = 'office:value-type="date" office:date-value="2022-05-03T23:30:00"'
+    (tmp_path / "a.ods").write_bytes(books.ods([["text", "sent on"], ["a", ("", cell)]]))
+    assert read("a.ods") == ["2022-05"]
     parquet = pytest.importorskip("pyarrow.parquet")
     table = pytest.importorskip("pyarrow").table({"text": list("abc"), "sent_on": cells})
     parquet.write_table(table, tmp_path / "a.parquet")
