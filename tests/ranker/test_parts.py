@@ -95,7 +95,7 @@ def test_units_are_terms_and_known_pairs_within_a_text(rows):
 
 def test_a_pair_must_occur_in_several_texts():
     rows = [[0, 1]] * PAIR_DOCUMENTS + [[2, 3] * 9] * (PAIR_DOCUMENTS - 1)
-    assert common_pairs(documents_of(rows), 4).tolist() == [1]
+    assert common_pairs(documents_of([*rows, [2, 3]]), np.arange(8) < 7, 4).tolist() == [1]
 
 
 def test_sorted_word_lists_have_no_word_order():

@@ -126,3 +126,30 @@ def test_a_bad_description_is_named(config, message, monkeypatch):
     monkeypatch.setenv("TF_CONFIG", config)
     with pytest.raises(tftm.UserError, match=message):
         cluster.workers()
+
+
+RANKER = """
+import sys, tftm, tftm.cluster
+from tftm.models import gathering
+team = tftm.cluster.join()
+corpus = tftm.read_corpus(sys.argv[1], shard=(team.index, team.size))
+groups = [f"group{row // 3}" for row in range(len(corpus.texts))]
+for name in ("all", "sample"):
+    model = tftm.LabeledLDA(sweeps=20, checkpoint_dir="checkpoints", checkpoint_seconds=0)
+    model.fit(corpus.texts, corpus.labels, groups=groups, team=team).save(f"{name}-{team.index}")
+    gathering.usable_bytes = lambda: gathering.ranker_bytes(48_000, 1200) * (1 + team.index)
+"""
+
+
+@pytest.mark.slow
+def test_two_workers_fit_the_ranker_on_what_the_smaller_can_hold(data, start, tmp_path):
+    finish(start("-c", RANKER, data))
+    corpus = tftm.read_corpus(data)
+    alone = tftm.LabeledLDA(sweeps=20).fit(corpus.texts, corpus.labels)
+    for name, size in {"all": 1200, "sample": pytest.approx(600, abs=60)}.items():
+        assert (tmp_path / f"{name}-0").read_bytes() == (tmp_path / f"{name}-1").read_bytes()
+        shared = tftm.load(tmp_path / f"{name}-0")
+        assert shared.topic_term_counts_.sum() == pytest.approx(48_000)
+        assert shared.figures_["texts"] == size
+        assert shared.figures_["micro_f1"] == pytest.approx(alone.figures_["micro_f1"], abs=0.02)
+        assert shared.score(corpus.texts, corpus.labels) > 0.98

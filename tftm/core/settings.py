@@ -178,8 +178,6 @@ class LabeledSettings(ModelSettings):
             raise UserError(f"encoder needs the scorer ranker, not {self.scorer}")
 
     def needs_one_worker(self) -> str | None:
-        if self.scorer == "ranker":
-            return "the ranker; use the scorer cosine or posterior"
         return "CF token weights" if self.token_weighting == "cf" else None
 
 

@@ -41,6 +41,7 @@ def read_texts(
 def read_with_names(
     texts: Texts,
     settings: ModelSettings,
+    team: Team,
     columns: Sequence[str] | None,
     supervision: Supervision,
     encoder: Encoder | None,
@@ -51,12 +52,14 @@ def read_with_names(
     labels, size = supervision.labels, n_texts(texts)
     listed, by_label = labels.listed, list[list[str]]()
 
+    used = team.sum(np.asarray(supervision.truth.sum(0), np.int64)) > 0
+
     def phrases_in(languages: list[str]) -> list[str]:
-        by_label.extend(label_phrases(labels, listed | (supervision.truth.sum(0) > 0), languages))
+        by_label.extend(label_phrases(labels, listed | used, languages))
         return list(chain.from_iterable(by_label))
 
     lexicon, documents = fit_lexicon(
-        texts, settings, columns=columns, keep_keys=True, phrases_in=phrases_in,
+        texts, settings, team, columns, keep_keys=True, phrases_in=phrases_in,
         has_vocabulary=bool(listed.any()),
     )  # fmt: skip
     if encoder:

@@ -2,7 +2,8 @@
 
 import secrets
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from copy import copy
+from functools import cached_property, partial, reduce
 from itertools import count
 from numbers import Integral
 from pathlib import Path
@@ -13,6 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from tftm.core.copies import Fingerprints
+from tftm.core.documents import Documents
 from tftm.core.label_space import LabelSpace
 from tftm.core.privacy import Support
 from tftm.core.schedule import Schedule
@@ -69,7 +71,7 @@ class Run:
         self._plain_settings = settings.plain() | {"random_state": self.seed}
         self._supervision, self._encoder = supervision, encoder
         if supervision and self._plain_settings["scorer"] == "ranker":
-            read = read_with_names(texts, settings, extras.terms, supervision, encoder)
+            read = read_with_names(texts, settings, self.team, extras.terms, supervision, encoder)
         else:
             read = read_texts(texts, settings, self.team, extras.terms)
         self.lexicon, self._texts, self.names = read
@@ -78,7 +80,8 @@ class Run:
         if isinstance(texts, list):
             texts.clear()  # the list is ours, and may be all that still holds the strings
         release_freed_memory(len(self._texts.terms))
-        self.support = self._pooled_support()
+        if self.team.size > 1:
+            self.prepare_finish()  # while the workers are in step
         held_out = extras.held_out
         self.held_out = None if held_out is None else self.lexicon.encode(as_texts(held_out))
 
@@ -98,6 +101,12 @@ class Run:
             # TensorBoard would draw two fits in one folder as one tangled curve.
             folders = (Path(settings.logdir, f"fit-{number}") for number in count(1))
             self.logdir = next(folder for folder in folders if not folder.exists())
+
+    def alone(self, documents: Documents) -> "Run":
+        """For work on other texts that involves no other worker, and so has no checkpoints."""
+        run = copy(self)
+        run.team, run.documents, run._checkpoints = ALONE, documents, None
+        return run
 
     def chain(
         self,
@@ -121,6 +130,19 @@ class Run:
         stage = self._stage(name)
         return stage.remember(compute) if stage else compute()
 
+    @cached_property
+    def support(self) -> Support:
+        return self._pooled_support()
+
+    @cached_property
+    def _fingerprints(self) -> Fingerprints:
+        return Fingerprints.of(self.documents, self.lexicon.document_counts)
+
+    def prepare_finish(self) -> None:
+        """The part of `finish` that needs no result, for a thread that would otherwise wait."""
+        if not len(self.pool):
+            _ = self.support, self._fingerprints
+
     def finish(
         self,
         labels: LabelSpace,
@@ -132,16 +154,14 @@ class Run:
         **more: Any,
     ) -> FittedModel:
         """`guessed` labels the pool's texts. `more` goes into the model's `TrainingRecord`."""
-        support = self.support
+        support = self._pooled_support(guessed) if len(self.pool) else self.support
         if len(self.pool):
-            support = self._pooled_support(guessed)
             more["n_unlabelled"] = len(self.pool)
             more["unlabelled_fingerprints"] = Fingerprints.of(
                 self.pool, self.lexicon.document_counts
             )
-        own = Fingerprints.of(self.documents, self.lexicon.document_counts)
         fingerprints = Fingerprints(
-            *(np.unique(np.concatenate(self.team.gather(part))) for part in own)
+            *(np.unique(np.concatenate(self.team.gather(part))) for part in self._fingerprints)
         )
         size = sum(self.team.gather(len(self.documents)))
         record = TrainingRecord(

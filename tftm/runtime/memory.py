@@ -22,8 +22,12 @@ def machine_bytes() -> int:
     return min(sizes)
 
 
+def usable_bytes() -> float:
+    return 0.75 * machine_bytes()
+
+
 def check_memory(needed: float, job: str, advice: str) -> None:
-    if needed > (limit := 0.75 * machine_bytes()):
+    if needed > (limit := usable_bytes()):
         raise UserError(
             f"{job} would need about {needed / 1e9:.0f} GB, over the limit of "
             f"{limit / 1e9:.0f} GB, three quarters of this machine's memory; {advice}"

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -120,10 +121,16 @@ def _shared(listed: WordList, team: Team) -> WordList:
     """Renumber so that every worker of a team has the same list of words."""
     if team.size == 1 or listed.form == "counts":
         return listed
-    words = sorted({word for theirs in team.gather(listed.words) for word in theirs})
-    numbers = {word: number for number, word in enumerate(words)}
-    documents = listed.documents.renumbered(np.array([numbers[word] for word in listed.words]))
-    return WordList(listed.form, words, documents)
+    # A word of a string is known by its key, and workers may have met it in different spellings.
+    own = listed.words if listed.keys is None else listed.keys.tolist()
+    spellings: dict[Any, str] = {}
+    for theirs, words in zip(team.gather(own), team.gather(listed.words), strict=True):
+        spellings = dict(zip(theirs, words, strict=True)) | spellings
+    shared = sorted(spellings)
+    numbers = {word: number for number, word in enumerate(shared)}
+    documents = listed.documents.renumbered(np.array([numbers[word] for word in own]))
+    keys = None if listed.keys is None else np.array(shared, np.int64)
+    return WordList(listed.form, [spellings[word] for word in shared], documents, keys)
 
 
 def _languages(settings: TextSettings, raw: bool, word_uses: dict[str, int]) -> list[str]:

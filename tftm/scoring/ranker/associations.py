@@ -23,14 +23,13 @@ class Examples:
         self.rows = rows = np.append(text_rows, material.name_rows(self.label_texts))
         self.truth = truth = material.truth[rows]
         self.label_rows = np.bincount(truth.indices, minlength=truth.shape[1])
-        is_example = np.zeros(len(material.documents), np.float32)
-        is_example[rows] = 1
-        self.feature_texts = (is_example @ material.holds).astype(np.int64)
+        is_example, holds = material.marks(rows), material.holds()
+        self.feature_texts = (is_example @ holds).astype(np.int64)
         self.usable = self.feature_texts >= features.least_texts
 
         # These tables are [labels, features].
         by_label = material.by_label
-        together = with_values(by_label, is_example[by_label.indices]) @ material.holds
+        together = with_values(by_label, is_example[by_label.indices]) @ holds
         together = with_values(together, together.data * self.usable[together.indices])
         of_label = self.label_rows[rows_of(together)]
         of_feature = self.feature_texts[together.indices]

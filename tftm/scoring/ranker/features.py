@@ -11,6 +11,7 @@ import numpy as np
 import tensorflow as tf
 from scipy import sparse
 
+from tftm.core.batches import cut_by_cost
 from tftm.core.documents import UNKNOWN, Documents
 from tftm.core.ranges import ranges
 from tftm.scoring.bags import Bags, Tokens
@@ -96,18 +97,32 @@ class Features(NamedTuple):
         return cls(values @ of_units, of_units, weight, np.repeat([1, PAIR_DOCUMENTS, 1], sizes))
 
 
-def common_pairs(distinct: Documents, n_terms: int) -> np.ndarray:
-    """The keys of the pairs that enough of these texts hold, ascending."""
-    if not distinct.ordered:
+def common_pairs(documents: Documents, counted: np.ndarray, n_terms: int) -> np.ndarray:
+    """The keys of the pairs that enough of the texts that are `counted` hold, ascending."""
+    if not documents.ordered:
         return np.zeros(0, np.int64)
-    terms, document = distinct.terms, distinct.rows
-    joined = (np.minimum(terms[:-1], terms[1:]) >= 0) & (document[:-1] == document[1:])
-    places = (terms[:-1][joined], terms[1:][joined])
-    keys, pair = np.unique(places[0].astype(np.int64) * n_terms + places[1], return_inverse=True)
-    by_text = Documents.of_lengths(pair, np.bincount(document[1:][joined], minlength=len(distinct)))
-    texts = np.bincount(by_text.counts(len(keys)).indices, minlength=len(keys))
-    best = np.argsort(-texts, kind="stable")[:_MOST_PAIRS]
-    return np.sort(keys[best[texts[best] >= PAIR_DOCUMENTS]])
+    # A cost for each text keeps them few enough to be numbered beside a key.
+    batches = cut_by_cost(documents.lengths + 20, 250_000)
+    keys = np.concatenate(
+        [_held_pairs(documents[rows], counted[rows], n_terms) for rows in batches]
+    )
+    keys.sort()
+    later = keys[PAIR_DOCUMENTS - 1 :]
+    common = _once_each(later[later == keys[: len(later)]])
+    texts = np.searchsorted(keys, common, "right") - np.searchsorted(keys, common)
+    return np.sort(common[np.argsort(-texts, kind="stable")[:_MOST_PAIRS]])
+
+
+def _held_pairs(documents: Documents, counted: np.ndarray, n_terms: int) -> np.ndarray:
+    """Each pair's key, once for each text that holds it."""
+    terms, text = documents.terms.astype(np.int64), documents.rows
+    joined = (np.minimum(terms[:-1], terms[1:]) >= 0) & (text[:-1] == text[1:]) & counted[text[1:]]
+    with_text = (terms[:-1] * n_terms + terms[1:]) * len(documents) + text[1:]
+    return _once_each(np.sort(with_text[joined])) // max(len(documents), 1)
+
+
+def _once_each(ascending: np.ndarray) -> np.ndarray:
+    return ascending[np.diff(ascending, prepend=-1) > 0]
 
 
 def has_word_order(documents: Documents) -> bool:

@@ -17,6 +17,7 @@ from tftm.scoring.scorer import Learned
 
 # The blend is fitted on this many pairs of a text and a candidate, in all folds.
 _BLEND_PAIRS, _LEAST_CANDIDATES = 100_000, 40
+_TOKENS_AT_ONCE = 8_000_000
 
 
 class Shortlists(NamedTuple):
@@ -39,7 +40,11 @@ class Judge:
     def as_new(self, parts: Sequence[Documents]) -> Documents:
         """As they would be read if the lexicon, too, had been fitted on those rows."""
         material = self._material
-        seen = Documents.join([material.texts[self._rows], material.pool, material.names.documents])
+        trained = np.repeat(
+            material.marks(self._rows)[: len(material.texts)] > 0, material.texts.lengths
+        )
+        others = (_words(each) for each in (material.pool, material.names.documents))
+        seen = Documents.join([_words(material.texts, trained), *others])
         return Documents.join([material.lexicon.as_new(part, seen) for part in parts])
 
     def votes(self, documents: Documents, voters: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -67,3 +72,19 @@ class Judge:
         labels, inputs, found = in_batches(eagerly(read), documents, 2 * len(self._known), 8)
         has_words = found[:, 0] > 0 if documents.vectors is None else documents.lengths > 0
         return Shortlists(labels, inputs, self._known[labels], found, has_words)
+
+
+def _words(documents: Documents, wanted: np.ndarray | None = None) -> Documents:
+    """One document that has each word of the `wanted` tokens, and few of them twice."""
+    terms, keys = documents.terms, documents.keys
+    wanted = np.ones(len(terms), bool) if wanted is None else wanted
+    found = [np.zeros(0, np.intp)]
+    for start in range(0, len(terms), _TOKENS_AT_ONCE):
+        places = start + np.flatnonzero(wanted[start : start + _TOKENS_AT_ONCE])
+        words, word = tf.unique((terms if keys is None else keys)[places])
+        found.append(np.empty(len(words), np.intp))
+        found[-1][word.numpy()] = places
+    kept = np.concatenate(found)
+    return Documents(
+        terms[kept], np.array([0, len(kept)]), keys=None if keys is None else keys[kept]
+    )

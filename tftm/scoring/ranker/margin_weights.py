@@ -64,14 +64,20 @@ def _solve(
     entries = [(np.zeros(0, np.float32), np.zeros(0, np.int32), np.zeros(0, np.int32))]
     for labels, rows in linear.clusters(values, truth, keywords, generator):
         used, own_values = used_columns(values[rows])
-        own_truth = truth[rows][:, labels].toarray() > 0
+        own_truth = truth[rows][:, labels].astype(bool).toarray()
         weights, intercepts[labels] = linear.solve(own_values, own_truth, generator, many_texts)
         units, folding = used_columns(to_units[used])
+        most = a_label * len(labels) + _WEIGHTS_AN_EXAMPLE * np.count_nonzero(own_truth)
+        if many_texts and len(units) > most:
+            # A prefix reaches many units, most of which can have no weight that would be kept.
+            bounds = (np.abs(weights).max(1) @ folding) * reach[units]
+            likely = np.sort(np.argpartition(-bounds, most)[:most])
+            units, folding = units[likely], folding[:, likely]
         weights = folding.T @ weights
         sizes = np.abs(weights)
         sizes *= reach[units, None]
         kept = np.flatnonzero(sizes > _LEAST_SIZE)
-        if len(kept) > (most := a_label * len(labels) + _WEIGHTS_AN_EXAMPLE * own_truth.sum()):
+        if len(kept) > most:
             kept = kept[np.argpartition(-sizes.ravel()[kept], most)[:most]]
         unit, label = np.divmod(kept, len(labels))
         places = (units[unit].astype(np.int32), labels[label].astype(np.int32))

@@ -21,24 +21,34 @@ class Material:
         self.texts, self.pool, self.lexicon = texts, training.pool.documents, lexicon
         self.unit_state: State = {
             "n_terms": len(lexicon.terms),
-            "pairs": common_pairs(texts[distinct], len(lexicon.terms)),
+            "pairs": common_pairs(
+                texts, np.isin(np.arange(len(texts)), distinct), len(lexicon.terms)
+            ),
             "early_words": has_word_order(texts if len(texts) else self.pool),
         }
         self.units = Units(**self.unit_state)
-        self.documents = Documents.join([texts, self.names.documents])
-        self.features = Features.read(self.documents, self.units, lexicon.inflected_terms)
+        parts = [Documents(each.terms, each.offsets) for each in (texts, self.names.documents)]
+        self.features = Features.read(Documents.join(parts), self.units, lexicon.inflected_terms)
         of_names = self.names.by_label(len(training.labels)).T
         self.truth = sparse.vstack([training.truth, of_names], "csr", np.float32)
         self.truth = with_narrow_indices(self.truth)
         self.by_label = self.truth.T.tocsr()
-        self.holds = pattern_of(self.features.values)
+
+    def holds(self) -> sparse.csr_array:
+        """0/1 [rows, features]. The first features are the terms."""
+        return pattern_of(self.features.values)
 
     def known(self, text_rows: np.ndarray) -> np.ndarray:
         """Which labels have a name in a vocabulary, or an example among these texts."""
         known = np.zeros(self.truth.shape[1], bool)
         known[self.names.label] = self.names.listed[self.names.label]
-        known[self.truth[text_rows].indices] = True
-        return known
+        return known | (self.marks(text_rows) @ self.truth > 0)
+
+    def marks(self, rows: np.ndarray) -> np.ndarray:
+        """[rows] 1 at these and 0 elsewhere, so that a product can stand in for a copy of them."""
+        marks = np.zeros(self.truth.shape[0], np.float32)
+        marks[rows] = 1
+        return marks
 
     def name_rows(self, label_texts: np.ndarray) -> np.ndarray:
         """The rows of the names that are trained on, given each label's number of examples."""

@@ -38,7 +38,7 @@ class Meaning(Signal):
 
     @staticmethod
     def applies(material: Material) -> bool:
-        return material.documents.vectors is not None
+        return material.texts.vectors is not None
 
     @staticmethod
     def fit(examples: Examples) -> State:

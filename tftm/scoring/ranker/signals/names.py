@@ -60,7 +60,9 @@ class NameMatch(Signal):
     def fit(examples: Examples) -> State:
         material, label = examples.material, examples.material.names.label
         words, rarity = _weighed_words(material)
-        held = material.texts[examples.text_rows].counts(words.shape[0]).sign() @ words
+        holds, by_feature = material.holds(), words.astype(np.float32)
+        by_feature.resize(holds.shape[1], len(label))
+        held = (holds @ by_feature)[examples.text_rows]
         text, phrase = with_values(held, held.data >= _WHOLLY).tocoo().coords
         right = examples.text_truth[text, label[phrase]] if len(text) else None
         matches = np.bincount(phrase, minlength=len(label))
