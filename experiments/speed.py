@@ -1,7 +1,8 @@
 """Every speed and memory figure of docs/speed.md. Run nothing beside it.
 
 --corpora names a folder of corpora, each a folder with train.jsonl.gz and test.jsonl.gz. The races
-need reuters, bibtex and codiesp_es among them, and `pip install ".[peers]"`.
+need reuters, bibtex and codiesp_es among them, those that speed_fits.py names, and
+`pip install ".[peers]"`.
 """
 
 import shutil
@@ -19,7 +20,7 @@ from experiments.timing import run_tftm, shown
 
 FLAGS = flags.FLAGS
 RACES = ("labeled", "lda", "prediction", "process")
-PARTS = (*RACES, "likelihood", "features", "scale")
+PARTS = (*RACES, "likelihood", "fits", "refits", "features", "scale")
 
 
 def race(corpora: Path, parts: list[str]) -> None:
@@ -36,6 +37,17 @@ def race(corpora: Path, parts: list[str]) -> None:
     if "likelihood" in parts:
         header = ("Corpus", "Blocked", "Sequential", "Difference")
         print_table("Joint log-likelihood a token", header, races.likelihoods(corpora))
+
+
+def race_fits(corpora: Path, parts: list[str]) -> None:
+    from experiments import speed_fits
+
+    if "fits" in parts:
+        names = [name for name in speed_fits.CORPORA if name in (FLAGS.only or [name])]
+        rows = speed_fits.fits(corpora, names, FLAGS.repeats)
+        print_table("A default fit from raw text (R-precision)", speed_fits.HEADER, rows)
+    if "refits" in parts:
+        print_table("A refit on 500 rows", speed_fits.REFIT_HEADER, speed_fits.refits(corpora))
 
 
 def features(corpora: Path | None, scratch: Path) -> None:
@@ -62,6 +74,7 @@ def scale(scratch: Path) -> Iterator[list[str]]:
         "100M-lda": ((1_000_000, 100, 1000), [topics]),
         "titles": ((200_000, 10, 30_000), [cosine]),
         "10M-ranker": ((100_000, 100, 1000), [()]),
+        "100M-ranker": ((1_000_000, 100, 1000), [()]),
         "titles-ranker": ((200_000, 10, 30_000), [()]),
     }
     data, model, test = scratch / "data.jsonl", scratch / "model", scratch / "test.jsonl"
@@ -89,7 +102,10 @@ def main(_: list[str]) -> None:
     if set(parts) - {"features", "scale"}:
         if corpora is None:
             raise app.UsageError("the races need --corpora")
-        race(corpora, parts)
+        if set(parts) & {*RACES, "likelihood"}:
+            race(corpora, parts)
+        if set(parts) & {"fits", "refits"}:
+            race_fits(corpora, parts)
     with tempfile.TemporaryDirectory() as scratch:
         if "features" in parts:
             features(corpora, Path(scratch))
@@ -102,7 +118,9 @@ def main(_: list[str]) -> None:
 if __name__ == "__main__":
     flags.DEFINE_string("corpora", None, "The folder of corpora.")
     flags.DEFINE_list("parts", list(PARTS), "What to measure.")
-    flags.DEFINE_list("only", None, "For features, corpus names; for scale, rows such as 10M.")
+    flags.DEFINE_list(
+        "only", None, "For fits and features, corpus names; for scale, rows such as 10M."
+    )
     flags.DEFINE_integer("repeats", 3, "Rounds of each race.", lower_bound=1)
     flags.DEFINE_string("mallet", "mallet", "MALLET's program. It is left out if absent.")
     app.run(main)

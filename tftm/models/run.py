@@ -105,7 +105,7 @@ class Run:
     def alone(self, documents: Documents) -> "Run":
         """For work on other texts that involves no other worker, and so has no checkpoints."""
         run = copy(self)
-        run.team, run.documents, run._checkpoints = ALONE, documents, None
+        run.team, run.documents, run._checkpoints = ALONE, documents, None  # noqa: SLF001
         return run
 
     def chain(
