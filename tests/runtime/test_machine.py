@@ -28,13 +28,16 @@ def test_a_containers_limit_counts(tmp_path, monkeypatch):
     assert memory.machine_bytes() == 1_000_000
 
 
-def test_pools_do_not_nest_or_pass_the_cores(monkeypatch):
-    monkeypatch.setattr("joblib.cpu_count", lambda: 1)
+@pytest.mark.parametrize(("cores", "shares"), [(1, 1), (3, 1), (4, 2), (9, 4)])
+def test_nested_pools_share_out_the_cores(cores, shares, monkeypatch):
+    monkeypatch.setattr("joblib.cpu_count", lambda: cores)
 
     def inner(_):
-        return threads.map_in_threads(lambda _: threading.current_thread().name, range(4))
+        names = threads.map_in_threads(lambda _: threading.current_thread().ident, range(20))
+        return threads.n_cores(), len(set(names))
 
-    assert len({name for names in threads.map_in_threads(inner, range(4)) for name in names}) == 1
+    for allowed, used in threads.map_in_threads(inner, range(2)):
+        assert used <= allowed == shares
 
 
 @pytest.mark.slow

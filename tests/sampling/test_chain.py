@@ -6,10 +6,12 @@ from scipy import sparse
 from tftm.core.label_space import LabelSpace
 from tftm.core.schedule import Schedule
 from tftm.errors import UserError
-from tftm.sampling import primitives
+from tftm.runtime.threads import at_most_cores
+from tftm.sampling import blocks, compiling
 from tftm.sampling.chain import Chain, lay_out
+from tftm.sampling.open_layout import OpenLayout
 from tftm.sampling.problem import Problem
-from tftm.sampling.sweep import sweep
+from tftm.sampling.sweep import joined
 from tftm.scoring.bags import Tokens
 from tftm.scoring.cosine import CosineScorer
 from tftm.scoring.scorer import Learned
@@ -30,37 +32,105 @@ def planted(n_documents, length=40):
 
 def recount(layout, state):
     """The three tables, from the assignments alone."""
-    by_term = [part.copy() for part in layout.fixed]
+    by_term = np.split(layout.fixed.copy(), layout.n_bands)
     by_document = [np.zeros_like(table) for table in state.by_document]
-    for shard, part in np.ndindex(layout.n_shards, layout.n_shards):
-        cell = layout.cells[shard][part]
-        for number in range(int(cell.n_blocks)):
-            block = type(cell.blocks)(*(column[number] for column in cell.blocks))
-            assigned = tf.cast(state.assignments[shard][part][number], tf.int32)
-            places = block.places(assigned, state.counts(shard, part))
-            np.add.at(by_term[part], places.by_term, block.weight.numpy())
-            np.add.at(by_document[shard], places.by_document, block.weight.numpy())
-    return by_term, by_document, layout.topic_totals(np.stack(by_term))
+    priors = layout.priors(0.1, 0.01)[0]
+    for own, round_ in np.ndindex(layout.n_bands, layout.n_bands):
+        band = layout.bands[own]
+        for number in band.order[slice(*band.bounds(round_))]:
+            block = band.block(number)
+            places = block.places(tf.cast(state.assignments[own][number], tf.int32), priors)
+            np.add.at(by_term[own ^ round_], places.by_term, block.weight.numpy())
+            np.add.at(by_document[own], places.by_document, block.weight.numpy())
+    return by_term, by_document, layout.topic_totals(np.concatenate(by_term))
+
+
+def problem_of(kind, n_documents):
+    counts, uses = planted(n_documents)
+    weights = np.geomspace(0.001, 200, counts.shape[1]) if kind == "cf" else None
+    return Problem(counts, N_TOPICS, None if kind == "open" else uses, 0.1, 0.01, weights)
 
 
 @pytest.mark.parametrize(
-    ("kind", "n_documents", "n_sweeps"),
-    [("listed", 1500, 5), ("open", 1500, 5), ("listed", 3000, 2), ("cf", 60, 1000)],
+    ("kind", "n_documents", "n_shards", "n_sweeps"),
+    [("listed", 1500, 4, 3), ("open", 1500, 2, 5), ("cf", 60, 1, 1000)],
 )
-def test_counts_equal_a_recount(kind, n_documents, n_sweeps, monkeypatch):
-    monkeypatch.setattr("tftm.sampling.layout._WORK_FOR_4_SHARDS", 200_000)
-    counts, uses = planted(n_documents)
-    weights = np.geomspace(0.001, 200, counts.shape[1]) if kind == "cf" else None
-    layout = lay_out(
-        Problem(counts, N_TOPICS, None if kind == "open" else uses, 0.1, 0.01, weights)
-    )
-    assert layout.n_shards == {60: 1, 1500: 2, 3000: 4}[n_documents]
+def test_counts_equal_a_recount(kind, n_documents, n_shards, n_sweeps):
+    problem = problem_of(kind, n_documents)
+    layout = lay_out(problem, like={"shards": n_shards})
     chain = Chain(layout, Schedule(n_sweeps, 1, 1), [0], readings=False)
     estimate = chain.run().counts
     for kept, counted in zip(chain.state[1:], recount(layout, chain.state), strict=True):
-        np.testing.assert_array_equal(kept, counted)
-    expected = counts.sum(0) * (1 if weights is None else weights)
+        np.testing.assert_array_equal(tf.convert_to_tensor(kept), counted)
+    expected = problem.counts.sum(0) * (1 if kind != "cf" else problem.term_weights)
     np.testing.assert_allclose(estimate.matrix().sum(1), expected, rtol=1e-3)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("kind", "n_shards", "machines"), [("listed", 16, (1, 3, 16)), ("open", 8, (2, 8))]
+)
+def test_any_number_of_cores_draws_and_resumes_one_chain(kind, n_shards, machines, monkeypatch):
+    problem = problem_of(kind, 600)
+    if kind == "listed":
+        problem = problem._replace(alpha=np.linspace(0.1, 2, problem.candidates.nnz))
+    results, halfway = [], None
+    for cores in machines:
+        monkeypatch.setattr("joblib.cpu_count", lambda cores=cores: cores)
+        layout = lay_out(problem, like={"shards": n_shards})
+        assert cores / 2 < layout.n_bands <= cores
+        first_half = Chain(layout, Schedule(2, 2, 1), [0])
+        first_half.run()
+        chain = Chain(layout, Schedule(2, 4, 1), [0])
+        chain._restore(halfway or first_half._snapshot())  # the last machine's, if there is one
+        halfway = first_half._snapshot()
+        counts, record = chain.run()
+        results.append((joined(chain.state.by_document), counts.matrix().toarray(), record.curve))
+        np.testing.assert_equal(results[-1], results[0])
+
+
+def test_bands_wait_their_turn_where_cores_are_fewer(monkeypatch):
+    monkeypatch.setattr("joblib.cpu_count", lambda: 4)
+    layout = lay_out(problem_of("open", 600), like={"shards": 16})
+    key = tf.constant([1, 2], tf.uint32)
+    state = layout.state_of(
+        np.zeros((16 * layout.sizes["blocks"], layout.sizes["block"]), np.int16),
+        layout.fixed, layout._empty_documents().ravel(), layout.topic_totals(layout.fixed),
+    )  # fmt: skip
+
+    def calls_and_waits(cores):
+        with at_most_cores(cores):
+            traced = tf.function(lambda: layout.sweep(state, 0.1, 0.01, key, 0, 1), autograph=False)
+            functions = traced.get_concrete_function().graph.as_graph_def().library.function
+        [body] = [part for part in functions if part.signature.name.startswith("while_body")
+                  and any("PartitionedCall" in node.op for node in part.node_def)]  # fmt: skip
+        calls = [node for node in body.node_def if "PartitionedCall" in node.op]
+        waits = [any(name.startswith("^") for name in node.input) for node in calls]
+        return len(calls), sum(waits)
+
+    # 256 cells are four calls to trace, and a call that waits for none may take a core.
+    assert [calls_and_waits(cores) for cores in (1, 2, 4)] == [(4, 3), (4, 2), (4, 0)]
+
+
+def test_shards_grow_with_the_corpus(monkeypatch):
+    monkeypatch.setattr(OpenLayout, "work_for_shards", (1000, 2000, 4000, 8000))
+    sizes = (20, 40, 80, 160, 320, 640)
+    assert [lay_out(problem_of("open", size)).n_shards for size in sizes] == [1, 2, 4, 8, 16, 16]
+
+
+def test_parts_get_equal_work_from_zipf_distributed_terms():
+    work = np.random.default_rng(0).permutation(100_000 // np.arange(2, 20_000))
+    parts = blocks.parts_of_terms(work, 8)
+    assert np.bincount(parts, work).max() < 1.01 * work.sum() / 8
+    assert np.bincount(parts).max() < 1.05 * len(work) / 8
+
+
+def test_a_token_may_have_more_candidates_than_a_usual_block_holds():
+    counts = sparse.csr_array([[30, 20], [5, 0]])
+    uses = sparse.csr_array(np.arange(700) < np.array([[700], [2]]))
+    estimate = Chain(lay_out(Problem(counts, 700, uses, 1.0, 1.0)), Schedule(2, 1, 1), [0]).run()
+    assert estimate.counts.matrix().sum(1).tolist() == [35, 20]
+    assert estimate.counts.topic.numpy().max() > 512
 
 
 @pytest.mark.parametrize("kind", ["listed", "open"])
@@ -97,19 +167,20 @@ def test_priors_are_learned():
 def test_one_graph_runs_sweep_counts_phi_prime_and_cosine():
     counts, uses = planted(60)
     layout = lay_out(Problem(counts, N_TOPICS, uses, 0.1, 0.01))
-    key, priors = tf.constant([1, 2], tf.uint32), layout.priors(0.1, 0.01)
+    key = tf.constant([1, 2], tf.uint32)
+    state = layout.start(key)
     labels = LabelSpace.of_topics(list("abcd"))
 
     @tf.function(autograph=False)
-    def everything(state, terms, offsets):
-        state = sweep(layout.cells, state, priors, key, tf.constant(1))
+    def everything(terms, offsets):
+        layout.sweep(state, 0.1, 0.01, key, 1, 1)
         topic_terms = layout.topic_terms(state.by_term)
         scorer = CosineScorer(
             Learned({}, Topics(topic_terms, 0.1, 0.01, ("tfitf", 50, 0.001)), labels)
         )
         return scorer.scores(Tokens.of_offsets(terms, offsets))
 
-    given = (layout.start(key), tf.constant([0, 1, 2, 50, 51]), tf.constant([0, 3, 5]))
+    given = (tf.constant([0, 1, 2, 50, 51]), tf.constant([0, 3, 5]))
     assert everything(*given).numpy().argmax(1).tolist() == [0, 3]
     graph = everything.get_concrete_function(*given).graph.as_graph_def()
     nodes = [*graph.node, *(node for part in graph.library.function for node in part.node_def)]
@@ -139,18 +210,35 @@ def test_settings_that_cannot_fit_are_refused(given):
         Schedule.plan(*given)
 
 
-def test_corpora_of_growing_size_share_few_shapes():
-    def shapes(n_documents):
-        counts, uses = planted(n_documents, length=20)
-        return tuple(lay_out(Problem(counts, N_TOPICS, uses, 0.1, 0.01)).sizes.items())[2:]
+def test_small_problems_share_one_compilation(monkeypatch):
+    def fit(n_documents, n_labels, most_labels, length):
+        rng = np.random.default_rng(0)
+        counts = sparse.csr_array(rng.multinomial(length, np.full(900, 1 / 900), n_documents))
+        uses = rng.random((n_documents, n_labels)).argsort(1)
+        uses = sparse.csr_array(uses < rng.integers(1, most_labels + 1, (n_documents, 1)))
+        layout = lay_out(Problem(counts, n_labels, uses, 0.1, 0.01))
+        Chain(layout, Schedule(2, 1, 1), [0]).run()
+        return tf.nest.map_structure(lambda array: (array.shape, array.dtype), layout.bands)
 
-    assert len(set(map(shapes, range(100, 1100, 20)))) <= 3
+    shapes = fit(20, 3, 2, 10)
+    monkeypatch.setattr(tf, "function", None)  # nothing more is traced
+    for size in [(500, 46, 3, 30), (537, 300, 6, 60), (2000, 10, 2, 80), (500, 9, 1, 30)]:
+        assert fit(*size) == shapes
+
+
+def test_nothing_is_compiled_where_nothing_is_drawn(monkeypatch):
+    monkeypatch.setattr("tftm.sampling.layout.run_sweeps", None)
+    monkeypatch.setattr("tftm.sampling.layout.log_mass", None)
+    counts = sparse.csr_array([[3, 1], [0, 2]])
+    layout = lay_out(Problem(counts, 2, sparse.eye_array(2, format="csr"), 0.1, 0.01))
+    estimate = Chain(layout, Schedule(None, 2, 1), [0]).run().counts
+    assert estimate.matrix().toarray().tolist() == [[3, 0], [1, 2]]
 
 
 def test_only_the_latest_traces_are_kept(monkeypatch):
-    monkeypatch.setattr(primitives, "TRACES_KEPT", 2)
+    monkeypatch.setattr(compiling, "TRACES_KEPT", 2)
     traced = []
-    doubled = primitives.per_shape()(lambda values: traced.append(values.shape[0]) or 2 * values)
+    doubled = compiling.per_shape()(lambda values: traced.append(values.shape[0]) or 2 * values)
     for size in (1, 2, 1, 3, 2, 1):
         assert doubled(tf.ones(size)).numpy().sum() == 2 * size
     assert traced == [1, 2, 3, 1]

@@ -9,7 +9,7 @@ import tensorflow as tf
 from scipy import sparse
 from scipy.special import gammaln
 
-from tftm.sampling import listed_draw, open_draw, primitives, sweep
+from tftm.sampling import compiling, listed_draw, open_draw, primitives, sweep
 from tftm.sampling.chain import lay_out
 from tftm.sampling.problem import Problem
 
@@ -76,25 +76,26 @@ def posterior(problem):
 
 def visits(problem):
     layout = lay_out(problem)
-    key, priors = tf.constant([1, 2], tf.uint32), layout.priors(problem.alpha, problem.beta)
-    state = layout.start(key)
+    key, [priors] = tf.constant([1, 2], tf.uint32), layout.priors(problem.alpha, problem.beta)
+    unplaced = np.zeros(layout.bands[0].blocks.weight.shape, np.int16)
+    by_topic = layout.topic_totals(layout.fixed)
+    state = layout.state_of(unplaced, layout.fixed, layout._empty_documents()[0], by_topic)
 
-    @tf.function
-    def run(state):
+    @tf.function(jit_compile=True)
+    def run(band, by_topic):
+        handles = [compiling.Handle.of(table) for [table] in state[:3]]
         # Only the tables' starts are in use; the rest is padding.
-        kept = tf.TensorArray(state.by_term[0].dtype, SWEEPS)
+        kept = tf.TensorArray(state.by_term[0].dtype, SWEEPS, element_shape=(2, 256))
         for number in tf.range(SWEEPS):
-            state = sweep.sweep(layout.cells, state, priors, key, number + 1)
-            kept = kept.write(
-                number, tf.stack([state.by_term[0][:256], state.by_document[0][:256]])
-            )
+            by_topic = sweep.resample_round(band, 0, handles, by_topic, priors, key, number)
+            kept = kept.write(number, tf.stack([table.read()[:256] for table in handles[1:]]))
         return kept.stack()
 
-    tables, times = np.unique(run(state).numpy(), axis=0, return_counts=True)
+    tables, times = np.unique(run(layout.bands[0], by_topic).numpy(), axis=0, return_counts=True)
     shares = {}
     for (by_term, by_document), count in zip(tables, times, strict=True):
         whole = [
-            (tf.constant(np.pad(start, (0, len(table[0]) - 256))),)
+            (tf.constant(np.pad(start, (0, table[0].shape[0] - 256))),)
             for start, table in ((by_term, state.by_term), (by_document, state.by_document))
         ]
         seen = state._replace(by_term=whole[0], by_document=whole[1])
@@ -131,16 +132,13 @@ def test_a_wrong_conditional_fails(name, module, forgotten, monkeypatch):
         )
         return primitives.conditional_without(own, wrong, priors)
 
-    fresh = primitives.per_shape(jit_compile=True)(lambda *given: sweep.resample_cell(*given))
     monkeypatch.setattr(module, "conditional_without", keeps_own_count)
-    monkeypatch.setattr(sweep, "compiled_resample_cell", fresh)
-    # `start` keeps its trace, which must not hold the wrong kernel.
-    monkeypatch.setattr("tftm.sampling.layout.run_sweeps", sweep.run_sweeps.__wrapped__)
     assert distance(PROBLEMS[name]) > 2
 
 
 def test_waiting_times_are_exact_logarithms():
     key = tf.constant([5, 6], tf.uint32)
     uniforms = primitives.uniforms(100_000, key).numpy().astype(np.float64)
-    np.testing.assert_allclose(primitives.exponentials(100_000, key), -np.log(uniforms), rtol=1e-6)
+    waits = primitives.negative_log(uniforms.astype(np.float32))
+    np.testing.assert_allclose(waits, -np.log(uniforms), rtol=1e-6)
     assert np.abs(np.sort(uniforms) - np.linspace(0, 1, 100_000)).max() < 0.006

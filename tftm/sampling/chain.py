@@ -18,7 +18,7 @@ from tftm.sampling.layout import Layout, narrowest
 from tftm.sampling.listed_layout import ListedLayout
 from tftm.sampling.open_layout import OpenLayout
 from tftm.sampling.problem import Problem
-from tftm.sampling.sweep import State, run_sweeps
+from tftm.sampling.sweep import joined
 from tftm.sampling.watcher import Watcher
 
 _WORK_A_CALL = 50_000_000  # about half a second, so that Ctrl-C and the bar stay prompt
@@ -77,7 +77,8 @@ class Chain:
         if saved:
             self._restore(saved)
         else:
-            self.state = self._exchanged(layout.start(self._key), layout.fixed)
+            self.state = layout.start(self._key)
+            self._exchange(layout.fixed)
             self._read(seconds=0.0)
             self._keep_if_due()
 
@@ -117,25 +118,27 @@ class Chain:
 
     def _advance(self, n_sweeps: int) -> float:
         record, began = self.record, time.perf_counter()
-        priors = self.layout.priors(record.alpha, record.beta)
-        numbers = tf.constant([record.sweep + 1, record.sweep + 1 + n_sweeps])
-        swept = run_sweeps(self.layout.cells, self.state, priors, self._key, numbers)
-        self.state = self._exchanged(swept, self.state.by_term)
+        before = joined(self.state.by_term) if self.layout.team.size > 1 else None
+        priors = (record.alpha, record.beta)
+        self.layout.sweep(self.state, *priors, self._key, record.sweep + 1, n_sweeps)
+        self._exchange(before)
         seconds = time.perf_counter() - began
         record.sweep += n_sweeps
         record.sweep_seconds += seconds
         return seconds
 
-    def _exchanged(self, state: State, before: Any) -> State:
+    def _exchange(self, before: Any) -> None:
         """Add the other workers' changes to the counts by term, which all held equal before."""
-        if self.layout.team.size == 1:
-            return state
-        shared = np.stack(before)
-        changes = np.stack(state.by_term) - shared
+        layout, state = self.layout, self.state
+        if layout.team.size == 1:
+            return
+        changes = joined(state.by_term) - before
         # Collectives take no integers narrower than 32 bits.
-        shared += self.layout.team.sum(changes.astype(np.result_type(changes, np.int32)))
-        totals = tf.constant(self.layout.topic_totals(shared))
-        return state._replace(by_term=tuple(map(tf.constant, shared)), by_topic=totals)
+        changes = layout.team.sum(changes.astype(np.result_type(changes, np.int32)))
+        shared = before + changes.astype(before.dtype)
+        for table, band in zip(state.by_term, np.split(shared, layout.n_bands), strict=True):
+            table.assign(band)
+        state.by_topic.assign(layout.topic_totals(shared))
 
     def _read(self, seconds: float) -> None:
         record, layout, state = self.record, self.layout, self.state
@@ -182,14 +185,19 @@ class Chain:
             record.word_log_likelihoods.append(likelihood)
 
     def _snapshot(self) -> dict[str, Any]:
-        tensors = {"state": self.state._asdict(), "sums": self._sums, "presence": self._presence}
-        return {"record": asdict(self.record), **tf.nest.map_structure(np.asarray, tensors)}
+        """With the bands joined, so that it resumes on any number of cores."""
+        *tables, by_topic = self.state
+        return {
+            "record": asdict(self.record),
+            "state": [*map(joined, tables), by_topic.numpy()],
+            "kept": [joined(table) for table in (self._sums, self._presence) if table],
+        }
 
     def _restore(self, saved: dict[str, Any]) -> None:
-        def tensors(nested: Any) -> Any:
-            return tuple(map(tensors, nested)) if isinstance(nested, list) else tf.constant(nested)
-
-        self.record = Record(**saved["record"])
-        self.state = State(**{name: tensors(value) for name, value in saved["state"].items()})
-        self._sums, self._presence = list(tensors(saved["sums"])), list(tensors(saved["presence"]))
+        self.record, self.state = Record(**saved["record"]), self.layout.state_of(*saved["state"])
+        if saved["kept"]:
+            self._sums, self._presence = (
+                list(map(tf.constant, np.split(table, self.layout.n_bands)))
+                for table in saved["kept"]
+            )
         logger.warning("Resuming %s from sweep %d", self._watcher.name, self.record.sweep)

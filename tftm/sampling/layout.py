@@ -1,7 +1,6 @@
 """A problem arranged as padded blocks and flat count tables, with the state that they start in."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,27 +11,30 @@ from tftm.core.batches import split_evenly
 from tftm.core.topic_terms import TopicTerms
 from tftm.runtime.memory import check_memory, release_freed_memory
 from tftm.runtime.team import Team
-from tftm.sampling.blocks import Dealt, deal, padded_size, spread
+from tftm.runtime.threads import n_cores
+from tftm.sampling.blocks import Dealt, Room, deal, doubled_until, parts_of_terms, spread
+from tftm.sampling.compiling import shared
 from tftm.sampling.primitives import Counts, Priors
 from tftm.sampling.problem import Problem
-from tftm.sampling.sweep import Blocks, Cell, State, log_masses, run_sweeps
+from tftm.sampling.sweep import Band, Blocks, State, log_mass, run_sweeps
 
-# Below the first, waking a second core costs more than it saves. From the second, smaller cells
-# bound the memory that building and sweeping them takes.
-_WORK_FOR_2_SHARDS, _WORK_FOR_4_SHARDS = 50_000, 50_000_000
-_STRETCHES_AT_ONCE = 16  # bounds the scratch memory of dealing
+_MOST_SMALL_BLOCKS = 1024  # room for any problem of one shard, so that all have one shape
 _HEAVIEST_TOKEN = 2**28  # in fixed point; int64 totals then hold 2^35 such tokens
 
 
 class Layout(ABC):
-    """Term `v` lives in part `v % n_shards`. `like` is another layout's `sizes`: borrowing
-    its shapes spares a compilation."""
+    """`like` is another layout's `sizes`: borrowing its shapes spares a compilation.
 
-    capacity: int  # the work of one block
+    Every shard has equal room in the tables, and so has every part. `bands` alone depends on the
+    number of cores.
+    """
+
+    work_for_shards: tuple[int, ...]  # from which there are 2, 4, 8 and 16
+    block_work: tuple[int, ...]  # the sizes that a block may have; a single shard's is the first
     width: int  # the length of the table of topic totals
     # Set by `_index`:
-    fixed: list[np.ndarray]  # [part] counts by term of the tokens that never move
-    document_table_size: int
+    fixed: np.ndarray  # counts by term of the tokens that never move
+    document_table_size: int  # of one shard
 
     def __init__(self, problem: Problem, team: Team, like: dict[str, int] | None = None) -> None:
         self.problem, self.team = problem, team
@@ -41,15 +43,16 @@ class Layout(ABC):
         self.sizes: dict[str, int] = {}
         self.lengths = np.asarray(problem.counts.sum(1), np.int64)
 
+        self.costs = self._costs()
         uses = team.sum(problem.counts.sum(0).max(keepdims=True).astype(np.int64))
         seeded = 0 if problem.seeds is None else problem.seeds.max()
-        most_in_document = self.lengths.max(initial=1)
+        most_in_document = self.lengths[self.costs > 0].max(initial=1)
         if problem.prior_tokens is not None:
             most_in_document += problem.prior_tokens.max()
         # Narrow counts halve the memory that a sweep has to read.
         self.dtypes = Counts(
-            narrowest(self._size("term count", uses[0] + seeded, 1)),
-            narrowest(self._size("document count", most_in_document, 1)),
+            narrowest(self._size("term count", int(uses[0] + seeded))),
+            narrowest(self._size("document count", int(most_in_document))),
             np.int32,
         )
         self.unit = 1.0  # what a token of weight 1 adds to a count
@@ -60,18 +63,21 @@ class Layout(ABC):
             scaled = np.rint(problem.term_weights * self.unit)
             self.term_weights = np.maximum(scaled, 1).astype(np.int32)
 
-        self.costs = self._costs()
         work = self.lengths * self.costs
         self.work = int(team.sum(np.array(work.sum())) // team.size)
-        doublings = sum(self.work >= least for least in (_WORK_FOR_2_SHARDS, _WORK_FOR_4_SHARDS))
+        doublings = sum(self.work >= least for least in self.work_for_shards)
         self.n_shards = self._choice("shards", 2**doublings)
+        self.n_bands = self._choice("bands", min(self.n_shards, 1 << n_cores().bit_length() - 1))
+        self.band_size = self.n_shards // self.n_bands
         self.shards = split_evenly(work, self.n_shards)
-        room = self.capacity * spread(self.n_shards) * self.n_shards**2
-        self._n_stretches = self._choice("stretches", -(-int(work.sum()) // room) or 1)
+        self.part_of_term = np.zeros(self.n_terms, np.int8)
+        if self.n_shards > 1:
+            by_term = team.sum(self.costs.astype(np.int64) @ problem.counts)
+            self.part_of_term = parts_of_terms(by_term, self.n_shards)
         self.n_sampled = int(self.lengths[self.costs > 0].sum())
         check_memory(self._bytes(), "sampling", "use fewer topics, terms or texts, or more workers")
         self._index()
-        self.cells = self._build_cells()
+        self.bands = self._build_bands()
         self._weighted_lengths = self.lengths
         if problem.term_weights is not None:
             self._weighted_lengths = problem.counts @ self.term_weights.astype(np.int64)
@@ -90,16 +96,20 @@ class Layout(ABC):
         """Give every count its place in the tables."""
 
     @abstractmethod
-    def _empty_blocks(self, n_blocks: int, tokens: int, work: int) -> tuple[Blocks, type]:
-        """A cell's arrays, all padding, and the type that holds an assignment."""
+    def _room(self, work: int) -> Room:
+        """What a block holds, if it is to take about this much work."""
 
     @abstractmethod
-    def _fill(self, blocks: Blocks, first: int, dealt: Dealt, shard: int) -> None:
-        """Write dealt tokens into a cell's arrays, from block `first` on."""
+    def _empty_blocks(self, n_blocks: int, room: Room) -> tuple[Blocks, type]:
+        """A band's arrays, as `shareable_zeros`, and the type that holds an assignment."""
+
+    @abstractmethod
+    def _fill(self, blocks: Blocks, dealt: Dealt, shard: int) -> None:
+        """Write a cell's tokens into as many blocks."""
 
     @abstractmethod
     def priors(self, alpha: float | np.ndarray, beta: float) -> tuple[Priors, ...]:
-        """For each shard."""
+        """For each band."""
 
     @abstractmethod
     def _pairs(self, by_term: tuple[tf.Tensor, ...]) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
@@ -107,7 +117,7 @@ class Layout(ABC):
 
     @abstractmethod
     def topic_totals(self, by_term: np.ndarray) -> np.ndarray:
-        """The counts by topic that go with [parts, size] counts by term."""
+        """The counts by topic that go with the joined counts by term."""
 
     @abstractmethod
     def document_topics(self, state: State) -> sparse.csr_array:
@@ -121,9 +131,9 @@ class Layout(ABC):
         """α for each stored entry of `document_topics`."""
         return alpha
 
-    def _empty_documents(self) -> tuple[tf.Tensor, ...]:
-        """For each shard, the counts by document before any token is placed."""
-        return (tf.zeros(self.document_table_size, self.dtypes.by_document),) * self.n_shards
+    def _empty_documents(self) -> np.ndarray:
+        """[shards, size] counts by document, before any token is placed."""
+        return np.zeros((self.n_shards, self.document_table_size), self.dtypes.by_document)
 
     def _fixed_log_likelihood(self, state: State, beta: float) -> tuple[float, int]:
         """Σ log Φ over the tokens that have one candidate, and their number."""
@@ -131,17 +141,44 @@ class Layout(ABC):
 
     def start(self, key: tf.Tensor) -> State:
         """Every token takes one of its candidates at random (the paper's step 2)."""
-        unplaced = tf.zeros(self.cells[0][0].blocks.weight.shape, self._assignment_type)
-        empty = State(
-            ((unplaced,) * self.n_shards,) * self.n_shards,
-            tuple(map(tf.constant, self.fixed)),
-            self._empty_documents(),
-            tf.constant(self.topic_totals(np.stack(self.fixed))),
-        )
+        n_blocks, n_tokens = self.bands[0].blocks.weight.shape
+        unplaced = np.zeros((self.n_bands * n_blocks, n_tokens), self._assignment_type)
+        totals = self.topic_totals(self.fixed)
+        state = self.state_of(unplaced, self.fixed, self._empty_documents().ravel(), totals)
         # Priors that drown every count make the one kernel draw uniformly.
         flood = 1e20 / self.unit
-        alpha = np.full_like(self.problem.alpha, flood, np.float64)
-        return run_sweeps(self.cells, empty, self.priors(alpha, flood), key, tf.constant([0, 1]))
+        self.sweep(state, np.full_like(self.problem.alpha, flood, np.float64), flood, key, 0, 1)
+        return state
+
+    def state_of(
+        self,
+        assignments: np.ndarray,
+        by_term: np.ndarray,
+        by_document: np.ndarray,
+        by_topic: np.ndarray,
+    ) -> State:
+        """From tables in which the bands are joined."""
+
+        def banded(table: np.ndarray) -> tuple[tf.Variable, ...]:
+            return tuple(map(tf.Variable, np.split(table, self.n_bands)))
+
+        return State(
+            banded(assignments), banded(by_term), banded(by_document), tf.Variable(by_topic)
+        )
+
+    def sweep(
+        self,
+        state: State,
+        alpha: float | np.ndarray,
+        beta: float,
+        key: tf.Tensor,
+        first: int,
+        n_sweeps: int,
+    ) -> None:
+        """Advance the state. With nothing to draw, nothing is compiled."""
+        if self.n_sampled:
+            numbers = tf.convert_to_tensor([first, first + n_sweeps])
+            run_sweeps(self.bands, self.n_shards, state, self.priors(alpha, beta), key, numbers)
 
     def topic_terms(
         self,
@@ -160,11 +197,12 @@ class Layout(ABC):
 
     def perplexity(self, state: State, alpha: float | np.ndarray, beta: float) -> float:
         """Eq. 5 on the training tokens, each counted once whatever its weight."""
-        masses = log_masses(self.cells, state, self.priors(alpha, beta)).numpy()
-        sampled = self.costs > 0
+        sampled, mass = self.costs > 0, 0.0
+        if self.n_sampled:
+            mass = log_mass(self.bands, self.n_shards, state, self.priors(alpha, beta))
         norms = (self._weighted_lengths + self.alpha_sums(alpha) * self.unit)[sampled]
         fixed, n_fixed = self._fixed_log_likelihood(state, beta)
-        own = masses.sum(dtype=np.float64) - (self.lengths[sampled] * np.log(norms)).sum()
+        own = mass - (self.lengths[sampled] * np.log(norms)).sum()
         total, tokens = self.team.sum(np.array([own, self.n_sampled]))
         return float(np.exp(-(total + fixed) / max(tokens + n_fixed, 1)))
 
@@ -172,58 +210,58 @@ class Layout(ABC):
         self.sizes[name] = self._floors.get(name, best)
         return self.sizes[name]
 
-    def _size(self, name: str, needed: float, least_step: int) -> int:
-        self.sizes[name] = max(padded_size(needed, least_step), self._floors.get(name, 0))
+    def _size(self, name: str, size: int) -> int:
+        self.sizes[name] = max(size, self._floors.get(name, 0))
         return self.sizes[name]
 
-    def _deal(self, shard: int, part: int) -> Iterator[Dealt]:
-        rows = self.shards[shard]
-        n_pieces = -(-self._n_stretches // _STRETCHES_AT_ONCE)
-        each = -(-self._n_stretches // n_pieces)
-        for piece in split_evenly(self.lengths[rows] * self.costs[rows], n_pieces):
-            own = slice(rows.start + piece.start, rows.start + piece.stop)
-            yield from deal(self.problem.counts, self.costs, own, part, self.n_shards, each)
-
-    def _build_cells(self) -> tuple[tuple[Cell, ...], ...]:
-        # Dealing twice, first to measure, avoids holding every token in a second form.
-        sides, costs = range(self.n_shards), np.append(self.costs, 0)
-        most_blocks = most_tokens = most_work = 0
-        for shard, part in np.ndindex(self.n_shards, self.n_shards):
-            n_blocks = 0
-            for dealt in self._deal(shard, part):
-                n_blocks += len(dealt.document)
-                most_tokens = max(most_tokens, dealt.document.shape[1])
-                most_work = max(most_work, int(costs[dealt.document].sum(1).max()))
-            most_blocks = max(most_blocks, n_blocks)
-        shape = (
-            self._size("blocks", most_blocks, spread(self.n_shards)),
-            self._size("tokens", most_tokens, 256),
+    def _build_bands(self) -> tuple[Band, ...]:
+        most_work = self.work / self.n_shards**2 / spread(self.n_shards) * (self.n_shards > 1)
+        fitting = [work for work in self.block_work if work <= most_work] or self.block_work[:1]
+        room = self._room(self._choice("block", fitting[-1]))
+        counts, parts = self.problem.counts, self.part_of_term
+        cells = [
+            list(deal(counts, self.costs, rows, parts, self.n_shards, room)) for rows in self.shards
+        ]
+        n_blocks = np.array([[len(cell.term) for cell in shard] for shard in cells])
+        least = _MOST_SMALL_BLOCKS if self.n_shards == 1 else 128
+        shard_room = self._size("blocks", doubled_until(n_blocks.sum(1).max(), least, 1024))
+        return tuple(
+            self._build_band(number, cells, n_blocks, shard_room, room)
+            for number in range(self.n_bands)
         )
 
-        def build(shard: int, part: int) -> Cell:
+    def _build_band(
+        self,
+        number: int,
+        cells: list[list[Dealt]],
+        n_blocks: np.ndarray,
+        shard_room: int,
+        room: Room,
+    ) -> Band:
+        """Empties its shards' `cells` as it goes, so that no token is held twice."""
+        shards = range(number * self.band_size, (number + 1) * self.band_size)
+        blocks, self._assignment_type = self._empty_blocks(self.band_size * shard_room, room)
+        places = {}
+        for shard in shards:
+            first = shard % self.band_size * shard_room
+            for part, size in enumerate(n_blocks[shard]):
+                dealt = cells[shard].pop(0)
+                own = type(blocks)(*(column[first : first + size] for column in blocks))
+                own.weight[:] = self.term_weights[dealt.term] * (dealt.document >= 0)
+                self._fill(own, dealt, shard)
+                places[shard, part] = np.arange(first, first + size, dtype=np.int32)
+                first += size
             release_freed_memory(self.n_sampled)
-            blocks, self._assignment_type = self._empty_blocks(*shape, most_work)
-            first = 0
-            for dealt in self._deal(shard, part):
-                n_blocks, tokens = dealt.term.shape
-                weight = self.term_weights[dealt.term] * (dealt.document >= 0)
-                blocks.weight[first : first + n_blocks, :tokens] = weight
-                self._fill(blocks, first, dealt, shard)
-                first += n_blocks
-            # A column at a time, so that the cell is never in memory twice.
-            kind, columns = type(blocks), list(blocks)
-            del blocks
-            release_freed_memory(self.n_sampled)
-            tensors = [_handed_over(columns.pop(0)) for _ in kind._fields]
-            return Cell(kind(*tensors), *map(tf.constant, (first, shard * self.n_shards + part)))
 
-        return tuple(tuple(build(shard, part) for part in sides) for shard in sides)
-
-
-def _handed_over(array: np.ndarray) -> tf.Tensor:
-    tensor = tf.constant(array)
-    tf.constant(0).numpy()  # TensorFlow lets go of the arrays it has copied only on such a call
-    return tensor
+        visits = [places[shard, shard ^ step] for step in range(self.n_shards) for shard in shards]
+        order = np.concatenate(visits)
+        round_starts = np.cumsum([0, *map(len, visits)], dtype=np.int32)[:: self.band_size**2]
+        return Band(
+            type(blocks)(*map(shared, blocks)),
+            tf.constant(np.pad(order, (0, len(blocks.weight) - len(order)))),
+            tf.constant(round_starts),
+            tf.constant(shards.start * shard_room),
+        )
 
 
 def narrowest(largest: int) -> type:

@@ -10,16 +10,16 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from tftm.sampling.compiling import barrier, single_threaded
 from tftm.sampling.primitives import (
     Counts,
     Priors,
-    barrier,
     conditional_without,
-    exponentials,
     fork,
     gather_counts,
+    negative_log,
     pick,
-    single_threaded,
+    uniforms,
 )
 
 
@@ -31,9 +31,9 @@ class ListedBlocks(NamedTuple):
     token: tf.Tensor  # [bundles] past the last token for padding, which a scatter then drops
     slot: tf.Tensor  # [bundles] where its candidates' run begins in the counts by document
     pair: tf.Tensor  # [candidates] place in the counts by term
-    topic: tf.Tensor  # [candidates] -1 for padding
+    topic: tf.Tensor  # [candidates] place in the counts by topic; -1 for padding
 
-    def places(self, assigned: tf.Tensor, counts: Counts) -> Counts:
+    def places(self, assigned: tf.Tensor, priors: Priors) -> Counts:
         size = self.token.shape[0]
         rank = sum(tf.cast(assigned >= start, tf.int32) for start in self._starts()[1:])
         picks = ((self.pair, assigned), (self.slot, assigned - rank * size), (self.topic, assigned))
@@ -46,7 +46,7 @@ class ListedBlocks(NamedTuple):
         size = self.token.shape[0]
         rates = self._rates(tf.scatter_nd(old[:, None], held, self.pair.shape), counts, priors)
         picked = pick(rates, fork(key, 0)) * size + tf.range(size)
-        waits = single_threaded(exponentials(size, fork(key, 1)) / sum(rates))
+        waits = single_threaded(negative_log(uniforms(size, fork(key, 1))) / sum(rates))
         # Positive floats sort as their bits do, so one minimum finds the time and its owner.
         entries = tf.bitwise.left_shift(tf.cast(tf.bitcast(waits, tf.int32), tf.int64), 32)
         entries |= tf.cast(picked, tf.int64)
@@ -65,8 +65,9 @@ class ListedBlocks(NamedTuple):
 
     def _rates(self, own: tf.Tensor | int, counts: Counts, priors: Priors) -> list[tf.Tensor]:
         """For each place in a bundle, [bundles]."""
-        slots = tf.cast(self.slot, tf.int32) + tf.range(len(self._starts()))[:, None]
-        places = Counts(self.pair, barrier(tf.reshape(slots, [-1])), tf.cast(self.topic, tf.int32))
+        slot = tf.cast(self.slot, tf.int32)
+        slots = tf.concat([slot + rank for rank in range(len(self._starts()))], 0)
+        places = Counts(self.pair, barrier(slots), tf.cast(self.topic, tf.int32))
         if priors.alpha.shape.rank:
             priors = priors._replace(
                 alpha=single_threaded(tf.gather(priors.alpha, places.by_document))

@@ -1,15 +1,19 @@
 """Tables for listed candidates: a count for each (term, topic) pair that a token can reach."""
 
+import math
+from typing import Any
+
 import numpy as np
 import tensorflow as tf
 from scipy import sparse
 
 from tftm.errors import UserError
-from tftm.sampling.blocks import Dealt
+from tftm.sampling.blocks import Dealt, Room, doubled_until
+from tftm.sampling.compiling import shareable_zeros
 from tftm.sampling.layout import Layout, narrowest
 from tftm.sampling.listed_draw import ListedBlocks
 from tftm.sampling.primitives import Priors
-from tftm.sampling.sweep import Cells, State
+from tftm.sampling.sweep import Band, State, joined
 
 _BUNDLES = (2, 3, 4, 6, 8)  # candidates; larger bundles are fewer, but hold more padding
 _DENSE_PAIRS, _SHORT_ROW = 16_000_000, 16
@@ -17,7 +21,8 @@ _BUNDLE_OVERHEAD = 0.8  # in candidates
 
 
 class ListedLayout(Layout):
-    capacity = 20_000
+    work_for_shards = (200_000, 1_000_000, 4_000_000, 16_000_000)
+    block_work = (512, 3072, 4096, 6144, 7680, 12_288, 16_384)
 
     def _costs(self) -> np.ndarray:
         assert self.problem.candidates is not None
@@ -28,7 +33,9 @@ class ListedLayout(Layout):
         def time(size: int) -> float:
             return self.lengths @ -(-drawn // size) * (size + _BUNDLE_OVERHEAD)
 
-        self._bundle = self._choice("bundle", min(_BUNDLES, key=time))
+        # Small problems all take one shape, since compiling would take longer than sampling.
+        is_small = self.lengths @ (drawn + drawn % 2) < self.work_for_shards[0]
+        self._bundle = self._choice("bundle", 2 if is_small else min(_BUNDLES, key=time))
         return (-(-drawn // self._bundle) * self._bundle).astype(np.int32)
 
     def _bytes(self) -> float:
@@ -56,11 +63,13 @@ class ListedLayout(Layout):
 
         self._term_starts, lengths = reachable.indptr.astype(np.int32), np.diff(reachable.indptr)
         self._topic = reachable.indices.astype(narrowest(self.n_topics))
-        parts = [lengths[part::n_parts] for part in range(n_parts)]
-        size = self._part_size = self._size("pairs", max(part.sum() for part in parts), 32768)
+        parts = [np.flatnonzero(self.part_of_term == part) for part in range(n_parts)]
+        most = max(lengths[terms].sum() for terms in parts)
+        size = self._size("pairs", doubled_until(most, 2**17 // n_parts, 2**20 // n_parts))
+        self._band_pairs = size * self.band_size
         first_place = np.empty(self.n_terms, np.int32)
-        for number, part in enumerate(parts):
-            first_place[number::n_parts] = number * size + np.cumsum(part) - part
+        for number, terms in enumerate(parts):
+            first_place[terms] = number * size + np.cumsum(lengths[terms]) - lengths[terms]
         self._place = np.repeat(first_place - self._term_starts[:-1], lengths)
         self._place += np.arange(reachable.nnz, dtype=np.int32)
         reachable.data = self._place
@@ -76,14 +85,13 @@ class ListedLayout(Layout):
         term, topic = settled.coords
         place = self._pairs_at(term, topic)
         self._settled = (place, topic, settled.data)
-        fixed = np.zeros(n_parts * size, self.dtypes.by_term)
-        fixed[place] = settled.data.astype(np.int64) * self.term_weights[term]
-        self.fixed = np.split(fixed, n_parts)
-        self.width = self._size("topics", self.n_topics, 128)
+        self.fixed = np.zeros(n_parts * size, self.dtypes.by_term)
+        self.fixed[place] = settled.data.astype(np.int64) * self.term_weights[term]
+        self.width = self._size("topics", doubled_until(self.n_topics, 1024, 4096))
         starts = self._candidates.indptr
         self._slots = [slice(starts[rows.start], starts[rows.stop]) for rows in self.shards]
         most = max(slots.stop - slots.start for slots in self._slots)
-        self.document_table_size = self._size("slots", most, 8192)
+        self.document_table_size = self._size("slots", doubled_until(most, 2**14 // n_parts, 2**16))
 
     def _pooled(self, by_topic: sparse.csr_array) -> sparse.csr_array:
         """The sum over the team of a [topics, terms] matrix, as [terms, topics]."""
@@ -101,54 +109,63 @@ class ListedLayout(Layout):
             found[rare] = self._pair_of[term[rare], topic[rare]]
         return found
 
-    def _build_cells(self) -> Cells:
-        cells = super()._build_cells()
+    def _build_bands(self) -> tuple[Band, ...]:
+        bands = super()._build_bands()
         del self._pair_of, self._crowded
-        return cells
+        return bands
 
-    def _empty_blocks(self, n_blocks: int, tokens: int, work: int) -> tuple[ListedBlocks, type]:
-        bundles = self._size("bundles", work // self._bundle, 256)
-        shape = (n_blocks, bundles * self._bundle)
+    def _room(self, work: int) -> Room:
+        widest = self.costs.max(initial=0) // self._bundle
+        usual = -(-work // self._bundle // 64) * 64
+        bundles = self._size("bundles", doubled_until(widest, usual, 2**31))
+        # Room for the usual number of tokens to a bundle, in eighths; for small problems, a half.
+        share = self.n_sampled * self._bundle / max(self.lengths @ self.costs, 1)
+        eighths = math.ceil(8 * share) if self.n_shards > 1 else 4
+        tokens = self._choice("tokens", max(eighths, 1) * bundles // 8)
+        return Room(tokens, bundles * self._bundle)
+
+    def _empty_blocks(self, n_blocks: int, room: Room) -> tuple[ListedBlocks, type]:
+        by_bundle, by_candidate = (n_blocks, room.work // self._bundle), (n_blocks, room.work)
         blocks = ListedBlocks(
-            weight=np.zeros((n_blocks, tokens), self.term_weights.dtype),
-            token=np.full((n_blocks, bundles), tokens, narrowest(tokens)),
-            slot=np.zeros((n_blocks, bundles), narrowest(self.document_table_size)),
-            pair=np.zeros(shape, np.int32),
-            topic=np.full(shape, -1, narrowest(self.width)),
+            weight=shareable_zeros((n_blocks, room.tokens), self.term_weights.dtype),
+            token=shareable_zeros(by_bundle, narrowest(room.tokens)),
+            slot=shareable_zeros(by_bundle, narrowest(self.band_size * self.document_table_size)),
+            pair=shareable_zeros(by_candidate, np.int32),
+            topic=shareable_zeros(by_candidate, narrowest(self.band_size * self.width)),
         )
-        return blocks, narrowest(shape[1])
+        return blocks, narrowest(room.work)
 
-    def _fill(self, blocks: ListedBlocks, first: int, dealt: Dealt, shard: int) -> None:  # type: ignore[override]
+    def _fill(self, blocks: ListedBlocks, dealt: Dealt, shard: int) -> None:  # type: ignore[override]
         n_blocks, tokens = dealt.term.shape
+        blocks.token[:], blocks.topic[:] = tokens, -1
         document, term = dealt.document.ravel(), dealt.term.ravel()
         real, room = document >= 0, blocks.token.shape[1]
         widths, bundles = self._widths[document] * real, self.costs[document] // self._bundle * real
         by_block = bundles.reshape(n_blocks, tokens)
         used = np.arange(room) < by_block.sum(1)[:, None]
-        rows = slice(first, first + n_blocks)
-        blocks.token[rows][used] = np.repeat(np.tile(np.arange(tokens), n_blocks), bundles)
+        blocks.token[used] = np.repeat(np.tile(np.arange(tokens), n_blocks), bundles)
 
-        block_starts = np.arange(first, first + n_blocks)[:, None] * blocks.pair.shape[1]
+        block_starts = np.arange(n_blocks)[:, None] * blocks.pair.shape[1]
         first_bundle = (block_starts + np.cumsum(by_block, 1) - by_block).ravel()
         owner = np.repeat(np.arange(len(widths)), widths)
         rank = np.arange(len(owner)) - (np.cumsum(widths) - widths)[owner]
         place = first_bundle[owner] + rank // self._bundle + rank % self._bundle * room
         slot = self._candidates.indptr[document][owner] + rank
         topic = self._candidates.indices[slot].astype(np.int32)
-        blocks.pair.ravel()[place] = self._pairs_at(term[owner], topic) % self._part_size
-        blocks.slot[rows][used] = slot[rank % self._bundle == 0] - self._slots[shard].start
-        blocks.topic.ravel()[place] = topic
+        blocks.pair.ravel()[place] = self._pairs_at(term[owner], topic) % self._band_pairs
+        in_band = shard % self.band_size
+        first_slot = in_band * self.document_table_size - self._slots[shard].start
+        blocks.slot[used] = first_slot + slot[rank % self._bundle == 0]
+        blocks.topic.ravel()[place] = in_band * self.width + topic
 
     def priors(self, alpha: float | np.ndarray, beta: float) -> tuple[Priors, ...]:
-        def of_shard(slots: slice) -> Priors:
-            own = np.asarray(alpha)
-            if own.ndim:
-                spare = self.document_table_size - (slots.stop - slots.start)
-                own = np.pad(own[slots], (0, spare), constant_values=1)
-            values = (own, beta, beta * self.n_terms)
-            return Priors(*(tf.constant(value * self.unit, tf.float32) for value in values))
-
-        return tuple(map(of_shard, self._slots))
+        by_band: Any = [alpha] * self.n_bands
+        if np.ndim(alpha):
+            by_shard = np.ones((self.n_shards, self.document_table_size))
+            for row, slots in zip(by_shard, self._slots, strict=True):
+                row[: slots.stop - slots.start] = np.asarray(alpha)[slots]
+            by_band = by_shard.reshape(self.n_bands, -1)
+        return tuple(Priors.of(own, beta, beta * self.n_terms, self.unit) for own in by_band)
 
     def _pairs(self, by_term: tuple[tf.Tensor, ...]) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         nonzero = tf.concat([part > 0 for part in by_term], 0)
@@ -158,11 +175,12 @@ class ListedLayout(Layout):
 
     def topic_totals(self, by_term: np.ndarray) -> np.ndarray:
         totals = np.zeros(self.width, self.dtypes.by_topic)
-        np.add.at(totals, self._topic, by_term.ravel()[self._place].astype(totals.dtype))
+        np.add.at(totals, self._topic, by_term[self._place].astype(totals.dtype))
         return totals
 
     def document_topics(self, state: State) -> sparse.csr_array:
-        tables = zip(state.by_document, self._slots, strict=True)
+        by_shard = joined(state.by_document).reshape(self.n_shards, -1)
+        tables = zip(by_shard, self._slots, strict=True)
         counts = np.concatenate([table[: slots.stop - slots.start] for table, slots in tables])
         candidates = self._candidates
         return sparse.csr_array(
@@ -178,5 +196,5 @@ class ListedLayout(Layout):
         place, topic, tokens = self._settled
         beta *= self.unit
         totals = state.by_topic.numpy()[topic] + self.n_terms * beta
-        phi = (np.concatenate(state.by_term)[place] + beta) / totals  # Eq. 4
+        phi = (joined(state.by_term)[place] + beta) / totals  # Eq. 4
         return float((tokens * np.log(phi)).sum()), int(tokens.sum())

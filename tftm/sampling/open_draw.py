@@ -5,20 +5,20 @@ weight. A first draw picks a lane, and a second picks among that lane's few topi
 """
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import tensorflow as tf
 
+from tftm.sampling.compiling import barrier, single_threaded
 from tftm.sampling.primitives import (
     Counts,
     Priors,
-    barrier,
     conditional,
     conditional_without,
     fork,
     gather_counts,
     pick,
-    single_threaded,
     topic_scale,
 )
 
@@ -26,8 +26,10 @@ _SHORT_ROW = 24
 
 
 def topic_grid(n_topics: int) -> tuple[int, int]:
-    """Groups and lanes. Topics that only fill the grid are never drawn."""
-    lanes = 8 if n_topics <= _SHORT_ROW else 16 if n_topics <= 256 else 32
+    """Groups and lanes, which come in eights. Topics that only fill the grid are never drawn."""
+    if n_topics <= _SHORT_ROW:
+        return 1, math.ceil(n_topics / 8) * 8
+    lanes = 16 if n_topics <= 256 else 32 if n_topics <= 1024 else 64
     return math.ceil(n_topics / lanes), lanes
 
 
@@ -37,56 +39,70 @@ class OpenBlocks(NamedTuple):
     weight: tf.Tensor  # [tokens] 0 for padding
     term: tf.Tensor  # [tokens] row of the counts by term
     document: tf.Tensor  # [tokens] row of the counts by document
+    shard: tf.Tensor  # [] row of the counts by topic
 
-    def places(self, assigned: tf.Tensor, counts: Counts) -> Counts:
-        width = counts.by_topic.shape[0]
-        return Counts(self.term * width + assigned, self.document * width + assigned, assigned)
+    def places(self, assigned: tf.Tensor, priors: Priors) -> Counts:
+        width = priors.beta_total.shape[0]
+        return Counts(*(row * width + assigned for row in (self.term, self.document, self.shard)))
 
     def draw(
         self, old: tf.Tensor, held: tf.Tensor, counts: Counts, priors: Priors, key: tf.Tensor
     ) -> tf.Tensor:
-        groups, lanes = topic_grid(counts.by_topic.shape[0])
-        block = OpenBlocks(*map(barrier, self))
-        scale = barrier(topic_scale(counts.by_topic, priors))
-        gathered = gather_counts(counts, block.places(old, counts))
+        block, groups = OpenBlocks(*map(barrier, self)), self._groups(counts, priors)
+        gathered = gather_counts(counts, block.places(old, priors))
         staying = barrier(conditional_without(held, gathered, priors.at(old)))
+        lanes = groups[0].scale.shape[0]
 
-        is_old = old[:, None] == tf.range(groups * lanes)
-        rates = _kept(tf.where(is_old, staying[:, None], block.rates(counts, scale, priors)))
-        lane = pick(_lane_sums(rates), fork(key, 0))
+        def rates_in(number: int) -> tf.Tensor:
+            is_old = (old - number * lanes)[:, None] == tf.range(lanes)
+            return tf.where(is_old, staying[:, None], groups[number].rates(block))
 
-        def rate(topic: tf.Tensor) -> tf.Tensor:
-            if _is_short(rates):
-                return tf.gather(
-                    tf.reshape(rates, [-1]), tf.range(topic.shape[0]) * rates.shape[1] + topic
-                )
-            by_term, by_document = map(tf.gather, counts[:2], block.places(topic, counts)[:2])
-            moving = conditional(by_term, by_document, tf.gather(scale, topic), priors.at(topic))
-            return tf.where(topic == old, staying, moving)
-
-        group = pick([rate(group * lanes + lane) for group in range(groups)], fork(key, 1))
-        return group * lanes + lane
+        lane = pick(_lane_sums(map(rates_in, range(len(groups)))), fork(key, 0))
+        if len(groups) == 1:
+            return lane
+        rates = [
+            tf.where(old == number * lanes + lane, staying, group.rate(block, lane))
+            for number, group in enumerate(groups)
+        ]
+        return pick(rates, fork(key, 1)) * lanes + lane
 
     def mass(self, counts: Counts, priors: Priors) -> tf.Tensor:
         """For each token, Σ_c (n_dc + α) Φ_cw."""
-        scale = barrier(topic_scale(counts.by_topic, priors))
-        return sum(_lane_sums(_kept(OpenBlocks(*map(barrier, self)).rates(counts, scale, priors))))
+        block, groups = OpenBlocks(*map(barrier, self)), self._groups(counts, priors)
+        return sum(_lane_sums(group.rates(block) for group in groups))
 
-    def rates(self, counts: Counts, scale: tf.Tensor, priors: Priors) -> tf.Tensor:
-        by_term = tf.gather(tf.reshape(counts.by_term, [-1, scale.shape[0]]), self.term)
-        by_document = tf.gather(tf.reshape(counts.by_document, [-1, scale.shape[0]]), self.document)
-        return conditional(by_term, by_document, scale, priors)
-
-
-def _is_short(rates: tf.Tensor) -> bool:
-    return rates.shape[1] <= _SHORT_ROW
-
-
-def _kept(rates: tf.Tensor) -> tf.Tensor:
-    """Short rows are stored. Long ones are cheaper to add up as they are computed."""
-    return single_threaded(rates) if _is_short(rates) else rates
+    def _groups(self, counts: Counts, priors: Priors) -> list["_Group"]:
+        width = priors.beta_total.shape[0]
+        by_term, by_document, by_shard = (tf.reshape(table, [-1, width]) for table in counts)
+        scale = barrier(topic_scale(tf.gather(by_shard, self.shard), priors))
+        lanes = topic_grid(width)[1]
+        return [
+            _Group(by_term[:, topics], by_document[:, topics], scale[topics], priors.at(topics))
+            for topics in (slice(first, first + lanes) for first in range(0, width, lanes))
+        ]
 
 
-def _lane_sums(rates: tf.Tensor) -> list[tf.Tensor]:
-    sums = sum(tf.split(rates, topic_grid(rates.shape[1])[0], axis=1))
-    return tf.unstack(sums if _is_short(rates) else single_threaded(sums), axis=1)
+class _Group(NamedTuple):
+    """One group's columns of the tables. XLA reads them where they lie and adds the groups up as
+    it goes, where it would store a gather of whole rows."""
+
+    by_term: tf.Tensor
+    by_document: tf.Tensor
+    scale: tf.Tensor
+    priors: Priors
+
+    def rates(self, block: OpenBlocks) -> tf.Tensor:
+        """[tokens, lanes]"""
+        by_term = tf.gather(self.by_term, block.term)
+        by_document = tf.gather(self.by_document, block.document)
+        return conditional(by_term, by_document, self.scale, self.priors)
+
+    def rate(self, block: OpenBlocks, lane: tf.Tensor) -> tf.Tensor:
+        """[tokens], each in its own lane."""
+        by_term = tf.gather_nd(self.by_term, tf.stack([block.term, lane], 1))
+        by_document = tf.gather_nd(self.by_document, tf.stack([block.document, lane], 1))
+        return conditional(by_term, by_document, tf.gather(self.scale, lane), self.priors.at(lane))
+
+
+def _lane_sums(by_group: Iterable[tf.Tensor]) -> list[tf.Tensor]:
+    return tf.unstack(single_threaded(sum(by_group)), axis=1)

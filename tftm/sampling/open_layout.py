@@ -9,15 +9,17 @@ from scipy import sparse
 
 from tftm.core.matrices import rows_of
 from tftm.errors import UserError
-from tftm.sampling.blocks import Dealt
+from tftm.sampling.blocks import Dealt, Room, padded_size
+from tftm.sampling.compiling import shareable_zeros
 from tftm.sampling.layout import Layout, narrowest
 from tftm.sampling.open_draw import OpenBlocks, topic_grid
 from tftm.sampling.primitives import Priors
-from tftm.sampling.sweep import State
+from tftm.sampling.sweep import State, joined
 
 
 class OpenLayout(Layout):
-    capacity = 2048
+    work_for_shards = (50_000, 135_000, 540_000, 2_200_000)
+    block_work = (256, 512, 1024)
 
     def _costs(self) -> np.ndarray:
         return np.ones(len(self.lengths), np.int8)
@@ -28,32 +30,45 @@ class OpenLayout(Layout):
     def _index(self) -> None:
         n_parts = self.n_shards
         self.width = math.prod(topic_grid(self.n_topics))
-        self._term_rows = self._size("terms", -(-self.n_terms // n_parts), 1024)
+        n_terms = np.bincount(self.part_of_term, minlength=n_parts)
+        self._term_rows = self._size("terms", padded_size(n_terms.max(), 1024 // n_parts))
+        self._row_of_term = np.empty(self.n_terms, np.int32)
+        for part, size in enumerate(n_terms):
+            self._row_of_term[self.part_of_term == part] = part * self._term_rows + np.arange(size)
         most = max(rows.stop - rows.start for rows in self.shards)
-        self.document_table_size = self._size("documents", most, 512) * self.width
-        if max(self.document_table_size, n_parts * self._term_rows * self.width) >= 2**31:
+        self._document_rows = self._size("documents", padded_size(most, 512 // n_parts))
+        self.document_table_size = self._document_rows * self.width
+        if max(self._document_rows, self._term_rows) * n_parts * self.width >= 2**31:
             raise UserError(
                 f"{self.n_topics:,} topics pass the limit of 2^31 counts a table on this corpus; "
                 "use fewer topics, terms or documents"
             )
-        fixed = np.zeros((n_parts, self._term_rows, self.width), self.dtypes.by_term)
+        fixed = np.zeros((n_parts * self._term_rows, self.width), self.dtypes.by_term)
         if self.problem.seeds is not None:
             seeds = self.problem.seeds.tocoo()
             term, topic = seeds.coords
             weighted = seeds.data.astype(np.int64) * self.term_weights[term]
-            fixed[term % n_parts, term // n_parts, topic] = weighted
-        self.fixed = list(fixed.reshape(n_parts, -1))
+            fixed[self._row_of_term[term], topic] = weighted
+        self.fixed = fixed.ravel()
 
-    def _empty_blocks(self, n_blocks: int, tokens: int, work: int) -> tuple[OpenBlocks, type]:
-        dtypes = (self.term_weights.dtype, np.int32, np.int32)
-        blocks = OpenBlocks(*(np.zeros((n_blocks, tokens), dtype) for dtype in dtypes))
+    def _room(self, work: int) -> Room:
+        return Room(work, work)
+
+    def _empty_blocks(self, n_blocks: int, room: Room) -> tuple[OpenBlocks, type]:
+        shape = (n_blocks, room.tokens)
+        blocks = OpenBlocks(
+            weight=shareable_zeros(shape, self.term_weights.dtype),
+            term=shareable_zeros(shape, np.int32),
+            document=shareable_zeros(shape, np.int32),
+            shard=shareable_zeros((n_blocks,), np.int32),
+        )
         return blocks, narrowest(self.width)
 
-    def _fill(self, blocks: OpenBlocks, first: int, dealt: Dealt, shard: int) -> None:  # type: ignore[override]
-        n_blocks, tokens = dealt.term.shape
-        used = np.s_[first : first + n_blocks, :tokens]
-        blocks.term[used] = dealt.term // self.n_shards
-        blocks.document[used] = np.maximum(dealt.document - self.shards[shard].start, 0)
+    def _fill(self, blocks: OpenBlocks, dealt: Dealt, shard: int) -> None:  # type: ignore[override]
+        blocks.shard[:] = in_band = shard % self.band_size
+        blocks.term[:] = self._row_of_term[dealt.term] % (self.band_size * self._term_rows)
+        in_shard = np.maximum(dealt.document - self.shards[shard].start, 0)
+        blocks.document[:] = in_band * self._document_rows + in_shard
 
     def priors(self, alpha: float | np.ndarray, beta: float) -> tuple[Priors, ...]:
         spare = (0, self.width - self.n_topics)
@@ -61,26 +76,22 @@ class OpenLayout(Layout):
             np.full(self.n_topics, float(beta) * self.n_terms), spare, constant_values=np.inf
         )
         alpha = self._unreserved(alpha)
-        values = (np.pad(alpha, spare) if np.ndim(alpha) else alpha, beta, totals)
-        scaled = (tf.constant(value * self.unit, tf.float32) for value in values)
-        return (Priors(*scaled),) * self.n_shards
+        alpha = np.pad(alpha, spare) if np.ndim(alpha) else alpha
+        return (Priors.of(alpha, beta, totals, self.unit),) * self.n_bands
 
     def _pairs(self, by_term: tuple[tf.Tensor, ...]) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-        held = tf.stack([tf.reshape(part > 0, [-1, self.width]) for part in by_term], 1)
-        row, part, topic = tf.unstack(tf.where(held), 3, axis=1)
-        return (
-            row * self.n_shards + part,
-            topic,
-            (part * self._term_rows + row) * self.width + topic,
-        )
+        held = tf.reshape(tf.concat([part > 0 for part in by_term], 0), [-1, self.width])
+        term, topic = tf.unstack(tf.where(tf.gather(held, self._row_of_term)), 2, axis=1)
+        return term, topic, tf.gather(self._row_of_term.astype(np.int64), term) * self.width + topic
 
     def topic_totals(self, by_term: np.ndarray) -> np.ndarray:
         return by_term.reshape(-1, self.width).sum(0, dtype=self.dtypes.by_topic)
 
     def document_topics(self, state: State) -> sparse.csr_array:
+        by_shard = joined(state.by_document).reshape(self.n_shards, -1, self.width)
         tables = (
-            table.numpy().reshape(-1, self.width)[: rows.stop - rows.start, : self.n_topics]
-            for table, rows in zip(state.by_document, self.shards, strict=True)
+            table[: rows.stop - rows.start, : self.n_topics]
+            for table, rows in zip(by_shard, self.shards, strict=True)
         )
         counts = sparse.vstack(list(map(sparse.csr_array, tables)), "csr", np.int64)
         prior_tokens = self.problem.prior_tokens
@@ -101,13 +112,10 @@ class OpenLayout(Layout):
         reserved = self.problem.reserved
         return alpha if reserved is None else np.where(reserved, 0, alpha)
 
-    def _empty_documents(self) -> tuple[tf.Tensor, ...]:
-        if self.problem.prior_tokens is None:
-            return super()._empty_documents()
-        tables = []
-        for rows in self.shards:
-            own = self.problem.prior_tokens[rows].tocoo()
-            table = np.zeros(self.document_table_size, self.dtypes.by_document)
-            table[own.row * self.width + own.col] = own.data
-            tables.append(tf.constant(table))
-        return tuple(tables)
+    def _empty_documents(self) -> np.ndarray:
+        tables = super()._empty_documents()
+        if self.problem.prior_tokens is not None:
+            for table, rows in zip(tables, self.shards, strict=True):
+                own = self.problem.prior_tokens[rows].tocoo()
+                table[own.row * self.width + own.col] = own.data
+        return tables

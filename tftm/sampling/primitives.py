@@ -1,18 +1,16 @@
 """Building blocks of the compiled sweep, in the forms that XLA runs fast on a CPU."""
 
 import math
-from collections.abc import Callable
-from functools import reduce, wraps
-from importlib import import_module
+from functools import reduce
 from itertools import accumulate
-from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
 from numpy.polynomial import Chebyshev, Polynomial
 
-TRACES_KEPT = 16
+from tftm.sampling.compiling import single_threaded
+
 # -log(1 + x) / x on [√½ - 1, √2 - 1], highest power first
 _LOG_SERIES = (
     Chebyshev.interpolate(lambda x: -np.log1p(x) / x, 7, [0.5**0.5 - 1, 2**0.5 - 1])
@@ -23,7 +21,7 @@ _LOG_SERIES = (
 
 
 class Counts(NamedTuple):
-    """Flat integer tables: one part of the terms, one shard of the documents, and all topics."""
+    """Flat integer tables: a band's terms, a band's documents, and each of its shards' topics."""
 
     by_term: tf.Tensor
     by_document: tf.Tensor
@@ -37,9 +35,18 @@ class Priors(NamedTuple):
     beta: tf.Tensor
     beta_total: tf.Tensor  # Vβ; infinite for a topic that only fills out a table
 
-    def at(self, place: tf.Tensor) -> "Priors":
+    @classmethod
+    def of(cls, alpha: Any, beta: float, beta_total: Any, unit: float) -> "Priors":
+        scaled = (np.asarray(value * unit, np.float32) for value in (alpha, beta, beta_total))
+        return cls(*map(tf.constant, scaled))
+
+    def at(self, places: tf.Tensor | slice) -> "Priors":
         """The priors of some candidates, where they differ among candidates."""
-        return Priors(*(tf.gather(prior, place) if prior.shape.rank else prior for prior in self))
+
+        def taken(prior: tf.Tensor) -> tf.Tensor:
+            return prior[places] if isinstance(places, slice) else tf.gather(prior, places)
+
+        return Priors(*(taken(prior) if prior.shape.rank else prior for prior in self))
 
 
 def topic_scale(by_topic: tf.Tensor, priors: Priors) -> tf.Tensor:
@@ -65,52 +72,6 @@ def conditional_without(own: tf.Tensor | int, gathered: Counts, priors: Priors) 
 def gather_counts(counts: Counts, places: Counts) -> Counts:
     # Gathers are scalar loops; keeping them apart lets the arithmetic after them vectorise.
     return Counts(*(single_threaded(tf.gather(*each)) for each in zip(counts, places, strict=True)))
-
-
-def per_shape(jit_compile: bool = False) -> Callable[[Callable], Callable]:
-    """`tf.function` for nested tensors, traced once a shape. That is the plan here, so it spares
-    TensorFlow's warning about retracing, and its slow matching of nested arguments."""
-
-    def decorate(function: Callable) -> Callable:
-        traces: dict[tuple, Callable] = {}
-
-        @wraps(function)
-        def call(*arguments: Any) -> Any:
-            tensors = tf.nest.flatten(arguments)
-            shapes = tuple((tuple(tensor.shape), tensor.dtype) for tensor in tensors)
-            if (trace := traces.get(shapes)) is None:
-                nesting = tf.nest.map_structure(lambda _: 0, arguments)
-
-                def of_flat(*flat: tf.Tensor) -> Any:
-                    return function(*tf.nest.pack_sequence_as(nesting, flat))
-
-                traced = tf.function(of_flat, jit_compile=jit_compile, autograph=False)
-                trace = traced.get_concrete_function(*(tf.TensorSpec(*each) for each in shapes))
-                traces[shapes] = trace
-                for oldest in list(traces)[:-TRACES_KEPT]:
-                    traces.pop(oldest, None)
-            return trace(*tensors)
-
-        return call
-
-    return decorate
-
-
-def _xla() -> ModuleType:
-    """The one API in use that TensorFlow does not publish. Only training may depend on it."""
-    return import_module("tensorflow.compiler.tf2xla.python.xla")
-
-
-def barrier(value: tf.Tensor) -> tf.Tensor:
-    """Compute a value once: XLA's fusion would repeat it inside each consumer."""
-    return _xla().optimization_barrier(value)[0]
-
-
-def single_threaded(value: tf.Tensor) -> tf.Tensor:
-    """`barrier`, and without XLA sharing the work among its own threads, which it does for any op
-    but an update in place. Cells already fill the cores, so handing work over only stalls them."""
-    room = barrier(tf.zeros([value.shape[0] + 1, *value.shape[1:]], value.dtype))
-    return barrier(_xla().dynamic_update_slice(room, value, [0] * value.shape.rank))[:-1]
 
 
 def mix(bits: tf.Tensor, salt: tf.Tensor | int = 0) -> tf.Tensor:
@@ -141,9 +102,9 @@ def pick(weights: list[tf.Tensor], key: tf.Tensor) -> tf.Tensor:
     return single_threaded(sum(passed, tf.zeros(total.shape, tf.int32)))
 
 
-def exponentials(size: int, key: tf.Tensor) -> tf.Tensor:
-    """-log(uniform), by a series that is exact to float32, since XLA does not vectorise `log`."""
-    bits = tf.bitcast(uniforms(size, key), tf.int32)
+def negative_log(values: tf.Tensor) -> tf.Tensor:
+    """By a series that is exact to float32, since XLA does not vectorise `log`."""
+    bits = tf.bitcast(values, tf.int32)
     exponent = tf.bitwise.right_shift(bits - 0x3F3504F3, 23)  # leaves a mantissa in [√½, √2)
     excess = tf.bitcast(bits - tf.bitwise.left_shift(exponent, 23), tf.float32) - 1
     series = reduce(lambda total, term: total * excess + term, _LOG_SERIES)
