@@ -40,6 +40,24 @@ def test_nested_pools_share_out_the_cores(cores, shares, monkeypatch):
         assert used <= allowed == shares
 
 
+@pytest.mark.parametrize(
+    ("n_jobs", "cores"), [(None, 8), (-1, 8), (-2, 7), (-20, 1), (1, 1), (3, 3), (20, 8)]
+)
+def test_n_jobs_counts_as_in_scikit_learn(n_jobs, cores, monkeypatch):
+    monkeypatch.setattr("joblib.cpu_count", lambda: 8)
+    together = threading.Barrier(cores, timeout=60)
+
+    def meet(_):
+        together.wait()
+        return threading.get_ident()
+
+    with threads.using_cores(n_jobs):
+        assert len(set(threads.map_in_threads(meet, range(3 * cores)))) == cores
+        with threads.using_cores(-1):
+            assert threads.n_cores() == cores
+    assert threads.n_cores() == 8
+
+
 @pytest.mark.slow
 def test_ops_run_on_the_cpu_whatever_the_default_device(tmp_path, monkeypatch):
     monkeypatch.setenv("TF_CPP_MIN_LOG_LEVEL", "0")

@@ -6,7 +6,7 @@ from scipy import sparse
 from tftm.core.label_space import LabelSpace
 from tftm.core.schedule import Schedule
 from tftm.errors import UserError
-from tftm.runtime.threads import at_most_cores
+from tftm.runtime.threads import using_cores
 from tftm.sampling import blocks, compiling
 from tftm.sampling.chain import Chain, lay_out
 from tftm.sampling.open_layout import OpenLayout
@@ -99,7 +99,7 @@ def test_bands_wait_their_turn_where_cores_are_fewer(monkeypatch):
     )  # fmt: skip
 
     def calls_and_waits(cores):
-        with at_most_cores(cores):
+        with using_cores(cores):
             traced = tf.function(lambda: layout.sweep(state, 0.1, 0.01, key, 0, 1), autograph=False)
             functions = traced.get_concrete_function().graph.as_graph_def().library.function
         [body] = [part for part in functions if part.signature.name.startswith("while_body")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -28,14 +28,32 @@ def n_cores() -> int:
     return _allowed.get() or joblib.cpu_count()
 
 
+def has_every_core() -> bool:
+    """Whether threads need no counting, since the machine itself bounds them."""
+    return n_cores() >= joblib.cpu_count()
+
+
 @contextmanager
-def at_most_cores(most: int) -> Iterator[None]:
-    """A block or a decorator. It holds for this thread and for those that it maps work to."""
-    earlier = _allowed.set(min(most, n_cores()))
+def using_cores(n_jobs: int | None) -> Iterator[None]:
+    """At most so many cores, for this thread and those that it maps work to. None and -1 are all,
+    and -2 all but one. TensorFlow's own pools are the process's, and stay as they are."""
+    most = _allowed.get()
+    if n_jobs is not None:
+        wanted = n_jobs if n_jobs > 0 else joblib.cpu_count() + 1 + n_jobs
+        most = max(min(wanted, n_cores()), 1)
+    earlier = _allowed.set(most)
     try:
         yield
     finally:
         _allowed.reset(earlier)
+
+
+def bound_tensorflow(n_jobs: int | None) -> None:
+    """Size TensorFlow's pools for good: only for a program's own process, before its first op."""
+    if n_jobs is not None:
+        with using_cores(n_jobs), suppress(RuntimeError):  # they are running already
+            tf.config.threading.set_intra_op_parallelism_threads(n_cores())
+            tf.config.threading.set_inter_op_parallelism_threads(n_cores())
 
 
 def map_in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
