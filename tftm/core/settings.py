@@ -20,8 +20,8 @@ VOCABULARY_LANGUAGE_HELP = (
     "The language in which a vocabulary's labels are shown, by English name or code. By default "
     "the texts' if it has that, or else its commonest."
 )
-# These say how a fit is watched and resumed, not what it learns. A model file leaves them out.
-_RUN_SETTINGS = ("logdir", "progress", "checkpoint_dir", "checkpoint_seconds")
+# These say how a fit is run, watched and resumed, not what it learns. A model file leaves them out.
+_RUN_SETTINGS = ("logdir", "progress", "checkpoint_dir", "checkpoint_seconds", "n_jobs")
 
 
 class Encodes(Protocol):
@@ -111,6 +111,17 @@ class ModelSettings(TextSettings):
         None, "A folder in which a long fit saves its progress."
     )
     checkpoint_seconds: float = _setting(10.0, "The least time between checkpoints.", low=0)
+    n_jobs: int | None = _setting(
+        None, "The most cores to use; -2 is all but one. By default all. It never changes a model.",
+        low=-4096, high=4096,
+    )  # fmt: skip
+
+    def checked_n_jobs(self) -> int | None:
+        """Scoring needs it too, where the other settings are not checked."""
+        wanted = _unmet(self.n_jobs, self.__dataclass_fields__["n_jobs"])
+        if self.n_jobs is not None and (wanted or self.n_jobs == 0):
+            raise UserError(f"n_jobs must be a number of cores, or -1 for all, not {self.n_jobs!r}")
+        return self.n_jobs
 
     def schedule(self) -> Schedule:
         return Schedule.plan(self.sweeps, self.burn_in, self.n_samples, self.sample_interval)
@@ -127,6 +138,7 @@ class ModelSettings(TextSettings):
 
     def check(self, n_workers: int = 1) -> None:
         """Raise `UserError` for a value out of range, or for values that do not fit together."""
+        self.checked_n_jobs()
         for setting in fields(self):
             value = getattr(self, setting.name)
             unset = value is None and setting.default is None

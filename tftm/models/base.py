@@ -23,6 +23,7 @@ from tftm.io.model_file import is_model, write_model
 from tftm.models.naming import with_names_of
 from tftm.models.run import Fit
 from tftm.runtime.files import PathLike, check_output
+from tftm.runtime.threads import using_cores
 from tftm.scoring.model import FittedModel
 from tftm.text.inputs import as_texts
 
@@ -30,6 +31,7 @@ Estimator = TypeVar("Estimator", bound=type)
 
 _ALIASES = {"texts": "X", "labels": "y"}
 _TAKING_X = ("fit", "predict", "predict_proba", "decision_function", "transform", "score")
+_WORKING = (*_TAKING_X, "suggest", "perplexity", "encode")
 
 
 class NotFittedError(UserError, exceptions.NotFittedError):
@@ -37,7 +39,16 @@ class NotFittedError(UserError, exceptions.NotFittedError):
 
 
 def estimator(cls: Estimator) -> Estimator:
-    """Lists the settings in the docstring, and lets `texts=` and `labels=` stand for X and y."""
+    """Lists the settings in the docstring, lets `texts=` and `labels=` stand for X and y, and
+    keeps the work within `n_jobs`."""
+
+    def within_n_jobs(method: Callable) -> Callable:
+        @wraps(method)
+        def call(self: ModelSettings, *given: Any, **named: Any) -> Any:
+            with using_cores(self.checked_n_jobs()):
+                return method(self, *given, **named)
+
+        return call
 
     def with_aliases(method: Callable) -> Callable:
         @wraps(method)
@@ -46,6 +57,8 @@ def estimator(cls: Estimator) -> Estimator:
 
         return call
 
+    for name in filter(vars(cls).__contains__, _WORKING):
+        setattr(cls, name, within_n_jobs(vars(cls)[name]))
     for name in filter(vars(cls).__contains__, _TAKING_X):
         setattr(cls, name, with_aliases(vars(cls)[name]))
     settings = (
