@@ -31,7 +31,7 @@ def in_batches(
         return tf.nest.map_structure(np.asarray, result)
 
     costs = documents.lengths * a_token + a_text
-    parts = map_in_threads(run, cut_by_cost(costs, _FLOATS_A_BATCH))
+    parts = map_in_threads(run, cut_by_cost(costs, _FLOATS_A_BATCH, even=True))
     return tf.nest.map_structure(lambda *arrays: np.concatenate(arrays), *parts)
 
 

@@ -49,7 +49,7 @@ def run_keys(
     the runs that hold none.
     """
     size = tf.size(codes)
-    powers = tf.pad(tables.powers, [[0, tf.maximum(size - N_POWERS, 0)]])[:size]
+    powers = tf.slice(tf.pad(tables.powers, [[0, tf.maximum(size - N_POWERS, 0)]]), [0], [size])
     values = tf.gather_nd(tables.value, tf.expand_dims(codes, 1))
     # Irregular characters go to a second sum, where even those that are ignored must show.
     shifted = tf.where(irregular, tf.constant(1, tf.int64), values) * powers

@@ -72,7 +72,7 @@ def decode_texts(texts: tf.Tensor) -> Joined:
 
 def text_batches(texts: Sequence[str]) -> list[Sequence[str]]:
     lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-    return [texts[rows] for rows in cut_by_cost(lengths + 1, CHARACTERS_A_BATCH)]
+    return [texts[rows] for rows in cut_by_cost(lengths + 1, CHARACTERS_A_BATCH, even=True)]
 
 
 @cache
