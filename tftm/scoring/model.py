@@ -260,7 +260,8 @@ class FittedModel:
         return replace(documents, vectors=vectors_of(self.encoder, texts))
 
     def _batched(self, function: Callable, documents: Documents) -> Any:
-        return in_batches(function, documents, 8 * len(self.labels), self.scorer.floats_a_token)
+        a_text = 8 * len(self.labels) + self.scorer.floats_a_text
+        return in_batches(function, documents, a_text, self.scorer.floats_a_token)
 
     @cached_property
     def _scores(self) -> Callable:

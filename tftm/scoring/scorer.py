@@ -106,7 +106,8 @@ class Scorer(ABC):
     choice: Choice
     reads_minor_terms = False  # whether stop words, numbers and signs alone can give a label
     reads_any_word = False  # whether words that it never saw can
-    floats_a_token = 32  # scratch memory, from which batches are sized
+    # Scratch memory beyond a few rows of scores, from which batches are sized.
+    floats_a_text, floats_a_token = 0, 32
     lookup_tables: Sequence[tf.lookup.StaticHashTable] = ()  # that its ops use
 
     @abstractmethod

@@ -82,7 +82,9 @@ class Signals:
         columns = blending.inputs(standing, rivals)
         for signal, presence in zip(self.all, presences or [1.0] * len(self.all), strict=True):
             columns += signal.inputs(batch, labels, presence)
-        return tf.stack([tf.broadcast_to(each, tf.shape(labels)) for each in columns], 2)
+        shape = tf.shape(labels)
+        # Faster than stacking along the last axis.
+        return tf.transpose(tf.stack([tf.broadcast_to(each, shape) for each in columns]), [1, 2, 0])
 
     def _contenders(
         self, votes: Mapping[str, Vote], blend: Blend, n_best: tf.Tensor

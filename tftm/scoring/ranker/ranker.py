@@ -29,6 +29,7 @@ class Ranker(Scorer):
         self._blend, self._depth = Blend(*state["blend"]), state["depth"]
         self.reads_any_word = "encoder" in state["signals"]
         self._network, self.choice = Network(**state["network"]), Choice(*state["choice"])
+        self.floats_a_text = 2 * self._depth * len(self._network.low)  # its inputs, in float64
         self._unlisted = state["unlisted"]  # the chance that a label outside the shortlist is right
         self._trained = tf.constant(state["trained"])
         self._usual = state["usual"]
