@@ -1,0 +1,120 @@
+"""What more shards cost on this machine's cores, and an estimate of what more cores would gain.
+
+--corpora names a folder of corpora, as for `experiments.speed`. Run nothing beside it.
+"""
+
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+import tensorflow as tf
+from absl import app, flags
+from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.preprocessing import MultiLabelBinarizer
+
+import tftm
+from experiments.tables import print_table
+from experiments.timing import shown
+from tftm.runtime.threads import n_cores
+from tftm.sampling.chain import lay_out
+from tftm.sampling.compiling import Handle
+from tftm.sampling.layout import Layout
+from tftm.sampling.problem import Problem
+from tftm.sampling.sweep import compiled_resample_round
+
+FLAGS = flags.FLAGS
+ALPHA, BETA = 0.1, 0.01
+CORES = (2, 4, 8, 16)
+_SWEEPS_A_CALL = 3
+_KEY = np.array([1, 2], np.uint32)
+
+
+def problem_of(job: str) -> Problem:
+    """A job is corpus[*copies][:topics]. Without a number of topics, it is Labeled LDA."""
+    source, _, n_topics = job.partition(":")
+    name, _, copies = source.partition("*")
+    corpus = tftm.read_corpus(Path(FLAGS.corpora, name, "train.jsonl.gz"))
+    counts = CountVectorizer(stop_words="english", dtype=np.int32).fit_transform(corpus.texts)
+    labels = MultiLabelBinarizer(sparse_output=True).fit_transform(corpus.labels)
+    counts, labels = (
+        sparse.csr_array(sparse.vstack([table] * int(copies or 1))).sorted_indices()
+        for table in (counts, labels)
+    )
+    if n_topics:
+        return Problem(counts, int(n_topics), None, ALPHA, BETA)
+    return Problem(counts, labels.shape[1], labels, ALPHA, BETA)
+
+
+def cpu_seconds(job: partial) -> float:
+    began = time.process_time()
+    job()
+    return time.process_time() - began
+
+
+def sweep_times(layouts: list[Layout]) -> np.ndarray:
+    """[repeats, layouts] CPU seconds of a sweep. The layouts take turns."""
+    key = tf.constant(_KEY)
+    jobs = [
+        partial(layout.sweep, layout.start(key), ALPHA, BETA, key, 1, _SWEEPS_A_CALL)
+        for layout in layouts
+    ]
+    return np.array([list(map(cpu_seconds, jobs)) for _ in range(FLAGS.repeats)]) / _SWEEPS_A_CALL
+
+
+def call_times(layout: Layout) -> np.ndarray:
+    """[rounds, bands] CPU seconds of each of a sweep's calls, made alone and from Python."""
+    key, priors = tf.constant(_KEY), layout.priors(ALPHA, BETA)
+    state = layout.start(key)
+    by_topic = tf.tile(state.by_topic, [layout.band_size])
+
+    def timed(round_: int, band: int) -> float:
+        tables = (state.assignments[band], state.by_term[round_ ^ band], state.by_document[band])
+        given = (tf.constant(round_), tuple(map(Handle.of, tables)), by_topic, priors[band], key)
+        call = partial(compiled_resample_round, layout.bands[band], *given, tf.constant(1))
+        return cpu_seconds(call)
+
+    sides = range(layout.n_bands)
+    sweeps = [[[timed(round_, band) for band in sides] for round_ in sides] for _ in range(3)]
+    return np.min(sweeps, 0)
+
+
+def row(job: str) -> list[str]:
+    problem = problem_of(job)
+    usual = lay_out(problem)
+    two, own = sweep_times([lay_out(problem, like={"shards": 2}), usual]).T
+    # A round lasts as long as its slowest call.
+    estimates = {
+        cores: call_times(lay_out(problem, like={"bands": cores})).max(1).sum()
+        for cores in CORES
+        if cores <= usual.n_shards
+    }
+    gains = (
+        f"{estimates[2] / estimates[cores]:.1f}×" if cores in estimates else ""
+        for cores in CORES[1:]
+    )
+    return [job, str(usual.n_shards), shown(median(own)), f"{median(own / two) - 1:+.0%}", *gains]
+
+
+def main(_: list[str]) -> None:
+    rows: Iterator[list[str]] = map(row, FLAGS.jobs)
+    measured = ("Job", "Shards", "A sweep's CPU time", "Against 2 shards")
+    print_table(
+        f"Measured on {n_cores()} cores; then speed against 2 cores, estimated from each call's time",
+        (*measured, *(f"{cores} cores" for cores in CORES[1:])),
+        rows,
+    )
+
+
+if __name__ == "__main__":
+    flags.DEFINE_string("corpora", None, "The folder of corpora.", required=True)
+    flags.DEFINE_list(
+        "jobs",
+        ["reuters:20", "reuters:100", "reuters*4:100", "codiesp_es", "bibtex*8", "bibtex*32"],
+        "Each is corpus[*copies][:topics]; without topics, Labeled LDA.",
+    )
+    flags.DEFINE_integer("repeats", 9, "Rounds of each comparison.", lower_bound=1)
+    app.run(main)
