@@ -4,7 +4,6 @@
 """
 
 import time
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -66,7 +65,10 @@ def sweep_times(layouts: list[Layout]) -> np.ndarray:
 
 
 def call_times(layout: Layout) -> np.ndarray:
-    """[rounds, bands] CPU seconds of each of a sweep's calls, made alone and from Python."""
+    """[rounds, bands] CPU seconds of each of a sweep's calls, made alone.
+
+    Each includes being called from Python, which costs more than a real sweep's hand-over.
+    """
     key, priors = tf.constant(_KEY), layout.priors(ALPHA, BETA)
     state = layout.start(key)
     by_topic = tf.tile(state.by_topic, [layout.band_size])
@@ -78,7 +80,7 @@ def call_times(layout: Layout) -> np.ndarray:
         return cpu_seconds(call)
 
     sides = range(layout.n_bands)
-    sweeps = [[[timed(round_, band) for band in sides] for round_ in sides] for _ in range(3)]
+    sweeps = [[[timed(round_, band) for band in sides] for round_ in sides] for _ in range(5)]
     return np.min(sweeps, 0)
 
 
@@ -87,25 +89,19 @@ def row(job: str) -> list[str]:
     usual = lay_out(problem)
     two, own = sweep_times([lay_out(problem, like={"shards": 2}), usual]).T
     # A round lasts as long as its slowest call.
-    estimates = {
-        cores: call_times(lay_out(problem, like={"bands": cores})).max(1).sum()
-        for cores in CORES
-        if cores <= usual.n_shards
-    }
-    gains = (
-        f"{estimates[2] / estimates[cores]:.1f}×" if cores in estimates else ""
-        for cores in CORES[1:]
-    )
+    calls = (call_times(lay_out(problem, like={"bands": n})) for n in CORES if n <= usual.n_shards)
+    on_two, *on_more = (times.max(1).sum() for times in calls)
+    gains = [f"{on_two / seconds:.1f}×" for seconds in on_more]
+    gains += [""] * (len(CORES) - 1 - len(gains))
     return [job, str(usual.n_shards), shown(median(own)), f"{median(own / two) - 1:+.0%}", *gains]
 
 
 def main(_: list[str]) -> None:
-    rows: Iterator[list[str]] = map(row, FLAGS.jobs)
     measured = ("Job", "Shards", "A sweep's CPU time", "Against 2 shards")
     print_table(
-        f"Measured on {n_cores()} cores; then speed against 2 cores, estimated from each call's time",
+        f"Measured on {n_cores()} cores; then speed against 2 cores, estimated from calls' times",
         (*measured, *(f"{cores} cores" for cores in CORES[1:])),
-        rows,
+        map(row, FLAGS.jobs),
     )
 
 

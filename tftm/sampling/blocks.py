@@ -95,7 +95,7 @@ def _blocks(costs: np.ndarray, room: Room, fewest: int) -> tuple[np.ndarray, np.
         return np.zeros(0, int), np.zeros(0, int)
     most_tokens = min(room.tokens, -(-len(costs) // fewest))
     n_full = int(max(len(costs) / most_tokens, costs.sum(dtype=np.int64) / room.work))
-    n_stretches = max(n_full // _BLOCKS_A_STRETCH, 1)
+    n_stretches = max(n_full // max(fewest, _BLOCKS_A_STRETCH), 1)
     stride, strided = n_full // n_stretches, []
     for stretch in split_evenly(costs, n_stretches):
         places = np.arange(stretch.start, stretch.stop + (stretch.start - stretch.stop) % stride)

@@ -14,6 +14,7 @@ from tftm.runtime.checkpoints import Checkpoints
 from tftm.runtime.memory import release_freed_memory
 from tftm.runtime.team import ALONE, Team
 from tftm.sampling import learning
+from tftm.sampling.compiling import per_shape
 from tftm.sampling.layout import Layout, narrowest
 from tftm.sampling.listed_layout import ListedLayout
 from tftm.sampling.open_layout import OpenLayout
@@ -46,6 +47,18 @@ class Estimate(NamedTuple):
 
 def lay_out(problem: Problem, team: Team = ALONE, like: dict[str, int] | None = None) -> Layout:
     return (OpenLayout if problem.candidates is None else ListedLayout)(problem, team, like)
+
+
+@per_shape()
+def _with_sample(
+    sums: list[tf.Tensor], presence: list[tf.Tensor], by_term: list[tf.Tensor]
+) -> tuple[list[tf.Tensor], list[tf.Tensor]]:
+    def added(total: tf.Tensor, more: tf.Tensor) -> tf.Tensor:
+        return total + tf.cast(more, total.dtype)
+
+    return list(map(added, sums, by_term)), list(
+        map(added, presence, (part > 0 for part in by_term))
+    )
 
 
 class Chain:
@@ -86,7 +99,7 @@ class Chain:
         record, layout = self.record, self.layout
         with self._watcher.bar(record.sweep, self.schedule.sweeps) as bar:
             while record.n_kept < self.schedule.n_samples:
-                reading = next_reading(record.sweep)
+                reading = self._next_reading
                 n_sweeps = self._sweeps_until(reading)
                 seconds = self._advance(n_sweeps)
                 bar.update(n_sweeps)
@@ -104,6 +117,12 @@ class Chain:
         counts = layout.topic_terms(tuple(self._sums), tuple(self._presence), record.n_kept)
         self._watcher.finish(record.sweep, counts)
         return Estimate(counts, record)
+
+    @property
+    def _next_reading(self) -> int:
+        if self._readings or self._learn_priors:
+            return next_reading(self.record.sweep)
+        return self.schedule.sweeps or 0
 
     @property
     def _next_sample(self) -> int | None:
@@ -169,16 +188,15 @@ class Chain:
         record, parts = self.record, self.state.by_term
         if record.sweep != self._next_sample:
             return
-        nothing, n_samples = [0] * len(parts), self.schedule.n_samples
-        wide = self.layout.unit != 1 or n_samples * self.layout.sizes["term count"] >= 2**31
-        self._sums = [
-            total + tf.cast(part, tf.int64 if wide else tf.int32)
-            for total, part in zip(self._sums or nothing, parts, strict=True)
-        ]
-        self._presence = [
-            total + tf.cast(part > 0, narrowest(n_samples))
-            for total, part in zip(self._presence or nothing, parts, strict=True)
-        ]
+        if not record.n_kept:
+            n_samples = self.schedule.n_samples
+            wide = self.layout.unit != 1 or n_samples * self.layout.sizes["term count"] >= 2**31
+            self._sums, self._presence = (
+                [tf.zeros(part.shape, dtype) for part in parts]
+                for dtype in (tf.int64 if wide else tf.int32, narrowest(n_samples))
+            )
+        sample = [part.value() for part in parts]
+        self._sums, self._presence = _with_sample(self._sums, self._presence, sample)
         record.n_kept += 1
         if self._likelihoods:
             likelihood = learning.word_log_likelihood(self.layout, self.state, record.beta)

@@ -41,6 +41,7 @@ class Layout(ABC):
         self.n_terms, self.n_topics = problem.counts.shape[1], problem.n_topics
         self._floors = like or {}
         self.sizes: dict[str, int] = {}
+        self._last_priors: tuple = (None, None, ())
         self.lengths = np.asarray(problem.counts.sum(1), np.int64)
 
         self.costs = self._costs()
@@ -178,7 +179,9 @@ class Layout(ABC):
         """Advance the state. With nothing to draw, nothing is compiled."""
         if self.n_sampled:
             numbers = tf.convert_to_tensor([first, first + n_sweeps])
-            run_sweeps(self.bands, self.n_shards, state, self.priors(alpha, beta), key, numbers)
+            run_sweeps(
+                self.bands, self.n_shards, state, self._kept_priors(alpha, beta), key, numbers
+            )
 
     def topic_terms(
         self,
@@ -199,12 +202,20 @@ class Layout(ABC):
         """Eq. 5 on the training tokens, each counted once whatever its weight."""
         sampled, mass = self.costs > 0, 0.0
         if self.n_sampled:
-            mass = log_mass(self.bands, self.n_shards, state, self.priors(alpha, beta))
+            mass = log_mass(self.bands, self.n_shards, state, self._kept_priors(alpha, beta))
         norms = (self._weighted_lengths + self.alpha_sums(alpha) * self.unit)[sampled]
         fixed, n_fixed = self._fixed_log_likelihood(state, beta)
         own = mass - (self.lengths[sampled] * np.log(norms)).sum()
         total, tokens = self.team.sum(np.array([own, self.n_sampled]))
         return float(np.exp(-(total + fixed) / max(tokens + n_fixed, 1)))
+
+    def _kept_priors(self, alpha: float | np.ndarray, beta: float) -> tuple[Priors, ...]:
+        """Building them takes as long as a small sweep, and they seldom change."""
+        last = self._last_priors
+        if alpha is not last[0] or beta != last[1]:
+            with tf.init_scope():  # so that they outlive a graph that is being traced
+                self._last_priors = last = (alpha, beta, self.priors(alpha, beta))
+        return last[2]
 
     def _choice(self, name: str, best: int) -> int:
         self.sizes[name] = self._floors.get(name, best)

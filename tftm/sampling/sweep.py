@@ -116,7 +116,8 @@ def run_sweeps(
     numbers: tf.Tensor,
 ) -> None:
     """The sweeps numbered from `numbers[0]` up to `numbers[1]`. Number 0 places the tokens."""
-    handles, at_once = tf.nest.map_structure(Handle.of, state), min(len(bands), n_cores())
+    handles = tf.nest.map_structure(Handle.of, state)
+    at_once = min(len(bands), n_cores()) if len(bands) > 1 else 1
     _run_sweeps(bands, n_shards, handles, priors, key, numbers, at_once)
 
 
