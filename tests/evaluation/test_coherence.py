@@ -1,10 +1,11 @@
+from functools import partial
 from math import log
 
 import numpy as np
 import pytest
 
-from tftm.evaluation import coherence
-from tftm.evaluation.coherence import diversity, npmi, umass
+from tftm.core import windows
+from tftm.evaluation.coherence import c_v, diversity, npmi, umass
 
 
 def flat(documents):
@@ -25,7 +26,7 @@ def test_umass_by_hand_conditions_on_the_earlier_term():
     assert scores == pytest.approx([log(1 / 3), 0, log(1 / 2)], abs=1e-9)
 
 
-@pytest.mark.parametrize("measure", [npmi, umass])
+@pytest.mark.parametrize("measure", [npmi, umass, c_v])
 @pytest.mark.parametrize("documents", [[], [[]], [[-1]], [[0, 1]], [[0], [1, 1]]])
 def test_coherence_is_always_finite(measure, documents):
     scores = measure(*flat(documents), np.array([[0, 1], [0, 7], [7, 8], [0, -1], [-1, -1]]))
@@ -39,13 +40,15 @@ def test_diversity_ignores_padding():
 
 
 @pytest.mark.parametrize("small_pieces", [False, True])
-@pytest.mark.parametrize("window", [None, 2, 10, 110])
+@pytest.mark.parametrize(
+    "name, window", [("u_mass", None), ("c_npmi", 2), ("c_npmi", 10), ("c_npmi", 110), ("c_v", 110)]
+)
 @pytest.mark.slow  # gensim is not among the README's test tools
-def test_coherence_matches_gensim(window, small_pieces, monkeypatch):
+def test_coherence_matches_gensim(name, window, small_pieces, monkeypatch):
     gensim = pytest.importorskip("gensim")
     if small_pieces:
-        monkeypatch.setattr(coherence, "CHUNK_TOKENS", 25)
-        monkeypatch.setattr(coherence, "BLOCK_TERMS", 12)
+        monkeypatch.setattr(windows, "CHUNK_TOKENS", 25)
+        monkeypatch.setattr(windows, "BLOCK_TERMS", 12)
     random = np.random.default_rng(0)
     documents = [random.zipf(1.3, length) % 40 - 1 for length in random.integers(0, 40, 120)]
     topics = np.array([random.permutation(30)[:6] for _ in range(7)])
@@ -54,9 +57,10 @@ def test_coherence_matches_gensim(window, small_pieces, monkeypatch):
         topics=[[f"w{term}" for term in topic] for topic in topics],
         texts=texts,
         dictionary=gensim.corpora.Dictionary(texts),
-        coherence="c_npmi" if window else "u_mass",
+        coherence=name,
         window_size=window,
         processes=1,
     ).get_coherence_per_topic()
-    scores = npmi(*flat(documents), topics, window) if window else umass(*flat(documents), topics)
+    measure = {"u_mass": umass, "c_npmi": partial(npmi, window=window), "c_v": c_v}[name]
+    scores = measure(*flat(documents), topics)
     assert scores == pytest.approx(expected, abs=1e-9)

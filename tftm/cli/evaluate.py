@@ -9,6 +9,7 @@ from tftm.cli import flags
 from tftm.cli.figures import print_by_frequency, print_by_label, print_overall, warn_of_sample
 from tftm.cli.inputs import load_with_corpus
 from tftm.cli.printing import json_text, print_table
+from tftm.core.settings import USUAL_SEEDS
 from tftm.corpus.table import listed
 from tftm.errors import UserError, logger
 from tftm.io.model_file import read_summary
@@ -31,6 +32,11 @@ def add_flags(parser: flags.Parser) -> None:
     flags.add_switch(
         parser, "topic_quality", "Add perplexity, coherence and diversity for a supervised model."
     )
+    parser.add_argument(
+        "--seeds", type=flags.at_least(1), default=USUAL_SEEDS, metavar="N",
+        help="For topics without labels, the fits over which stability is measured; 1 for none. "
+        "Default: %(default)s.",
+    )  # fmt: skip
     flags.add_format(parser, "table", "json")
 
 
@@ -48,8 +54,9 @@ def run(arguments: Namespace) -> None:
         figures = tftm.cross_validate(model, corpus.texts, labels, arguments.folds, corpus.groups)
     else:
         figures = tftm.evaluate(
-            model, corpus.texts, labels, groups=corpus.groups, topic_quality=arguments.topic_quality
-        )
+            model, corpus.texts, labels, groups=corpus.groups,
+            topic_quality=arguments.topic_quality, seeds=arguments.seeds,
+        )  # fmt: skip
     if "by_label" in figures:
         if blank := corpus.labels.count(None):
             logger.warning("Left out %d texts that are not labelled yet", blank)
@@ -84,11 +91,14 @@ def _print_topic_quality(figures: Mapping[str, Any]) -> None:
         "perplexity": "Held-out perplexity",
         "npmi": "NPMI coherence",
         "umass": "UMass coherence",
+        "c_v": "C_v coherence",
         "diversity": "Diversity",
+        "stability": f"Stability over {figures.get('seeds')} seeds",
     }
-    print_table([(title, figures[key]) for key, title in titles.items()])
+    print_table([(title, figures[key]) for key, title in titles.items() if key in figures])
     print()
     rows = [tuple(row.values()) for row in figures["by_topic"]]
-    print_table([("topic", "NPMI", "UMass"), *rows[:_ROWS_SHOWN]])
+    header = ("topic", "NPMI", "UMass", "C_v", "stability")[: len(rows[0])]
+    print_table([header, *rows[:_ROWS_SHOWN]])
     if len(rows) > _ROWS_SHOWN:
         print(f"... and {len(rows) - _ROWS_SHOWN:,} more topics; --format=json lists all")

@@ -81,11 +81,6 @@ def add_data(parser: Parser, **options: Any) -> None:
         )
 
 
-def add_by(parser: Parser, description: str) -> None:
-    description += " Several, with commas or by repeating the flag, are crossed."
-    parser.add_argument("--by", action="append", metavar="COLUMN", help=description)
-
-
 def add_overwrite(parser: Parser) -> None:
     add_switch(parser, "overwrite", "Replace what is there, even if it is no earlier output.")
 
@@ -113,6 +108,8 @@ def add_setting(parser: Any, setting: Field) -> None:
         add_switch(parser, name, description, SUPPRESS)
         return
     convert, metavar = _KINDS[kind_of_setting(setting)]
+    if rule.get("auto"):
+        convert, metavar = number_or_auto, "N|auto"
     is_list = kind_of_setting(setting) in ("words", "ints", "seeds")
     parser.add_argument(
         f"--{name}", dest=setting.name, type=convert, default=SUPPRESS, help=description,
@@ -136,6 +133,11 @@ def at_least(least: int) -> Callable[[str], int]:
         return int(text)
 
     return convert
+
+
+def number_or_auto(text: str) -> int | str:
+    """Any other word is left to the settings' own check."""
+    return int(text) if text.removeprefix("-").isdecimal() else text.lower()
 
 
 def fraction(text: str) -> float:

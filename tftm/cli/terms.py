@@ -33,6 +33,7 @@ def add_flags(parser: flags.Parser) -> None:
     parser.add_argument(
         "--term_weighting", choices=TERM_WEIGHTINGS, help="Another order than the model's own."
     )
+    flags.add_switch(parser, "phrases", "List phrases among the words; or --nophrases.", True)
     flags.add_format(parser, "table", "csv", "json")
 
 
@@ -41,11 +42,11 @@ def run(arguments: Namespace) -> None:
     wanted = [
         topic for each in arguments.label or () for topic in summary.labels.topics_called(each)
     ]
-    top_k, weighting = arguments.top_k, arguments.term_weighting
-    if top_k > summary.top_k or least != PUBLIC_TERM_DOCUMENTS or weighting:
+    top_k, weighting, phrases = arguments.top_k, arguments.term_weighting, arguments.phrases
+    if top_k > summary.top_k or least != PUBLIC_TERM_DOCUMENTS or weighting or not phrases:
         model = read_model(arguments.model)
-        table = model.top_terms(top_k, weighting, least)
-        summary = summary._replace(top_terms=table, words=model.lexicon.terms)
+        table = model.top_terms(top_k, weighting, least, phrases=phrases)
+        summary = summary._replace(top_terms=table, words=model.lexicon.terms_and_phrases)
     topics = list_terms(summary, top_k)
     topics = [topics[number] for number in wanted] or topics
 

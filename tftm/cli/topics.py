@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def add_flags(parser: flags.Parser) -> None:
-    flags.add_model(parser)
+    flags.add_model(parser, scoring=True)
     flags.add_data(parser)
     flags.add_format(parser, "csv", "json")
 
@@ -48,10 +48,11 @@ def run(arguments: Namespace) -> None:
 
 def _proportions(model: "FittedModel", source: Source) -> Iterator[tuple[Any, list[float] | None]]:
     """None for a text with no known word, whose proportions would be the prior alone."""
+    n_topical = model.lexicon.n_topical
     for records in batches(source):
-        documents = model.lexicon.encode([record.text for record in records])
+        documents = model.read([record.text for record in records])
         model.lexicon.notice_unknown_words(documents)
-        known = documents.below(model.lexicon.n_topical).lengths
+        known = (documents if model.topics.reads_vectors else documents.below(n_topical)).lengths
         table = model.topics.proportions(documents)
         for record, size, shares in zip(records, known, table, strict=True):
             yield record.id, shares.round(6).tolist() if size else None

@@ -19,8 +19,10 @@ _TRIMMED = 6  # tokens at either end
 _RAREST = 10  # terms that mark a long text, of which an edit may change one
 
 
-def without_copies(documents: Documents, coded: np.ndarray) -> sparse.csr_array:
-    """0/1 [texts, terms], less what a text repeats from an earlier near copy of it.
+def without_copies(
+    documents: Documents, coded: np.ndarray, phrases: sparse.csr_array | None = None
+) -> sparse.csr_array:
+    """0/1 [texts, terms and any `phrases`], less what a text repeats from an earlier near copy.
 
     Near copies share most word pairs of the shorter one, passing over the terms that `coded`
     marks. They also share their rarest words, so only such texts are compared.
@@ -48,6 +50,8 @@ def without_copies(documents: Documents, coded: np.ndarray) -> sparse.csr_array:
         np.ones(alike.sum(), bool),
         (later[alike].astype(np.int32), earlier[alike].astype(np.int32)),
     )
+    if phrases is not None:
+        holds = sparse.hstack([holds, phrases], "csr")
     return holds > sparse.csr_array(links, (len(documents),) * 2) @ holds
 
 

@@ -10,7 +10,7 @@ from scipy import sparse
 from tftm.core.batches import cut_by_cost
 
 UNKNOWN = -1
-_BY_TOKEN = ("terms", "keys", "guessed", "word_vectors")
+_BY_TOKEN = ("terms", "keys", "guessed", "word_vectors", "linked")
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Documents:
     guessed: np.ndarray | None = None  # [tokens] whether a new word stands for its term
     vectors: np.ndarray | None = None  # [documents, width] from an encoder
     word_vectors: np.ndarray | None = None  # [tokens, width] of each word alone, for explaining
+    linked: np.ndarray | None = None  # [tokens] whether just a space parts it from the one before
 
     @classmethod
     def of_lengths(cls, terms: np.ndarray, lengths: Any, ordered: bool = True) -> "Documents":
@@ -90,7 +91,7 @@ class Documents:
         """[documents, n_terms] counts of the terms whose id is below `n_terms`."""
         parts = []
         for rows in cut_by_cost(self.lengths, 4e6):  # bounds the scratch memory
-            part = replace(self[rows], keys=None, guessed=None).below(n_terms)
+            part = replace(self[rows], keys=None, guessed=None, linked=None).below(n_terms)
             stored = (np.ones(len(part.terms), np.int32), part.terms, part.offsets.astype(np.int32))
             # Two transposes sort every row in linear time.
             matrix = sparse.csr_array(stored, shape=(len(part), n_terms)).tocsc()

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -105,12 +106,15 @@ class LabelSpace:
 
     def number_of(self, wanted: Label) -> int:
         """A label's place, by itself or any name in any spelling. A topic may go by its number."""
+        if not self.supervised and isinstance(wanted, Integral) and 0 <= int(wanted) < len(self):
+            return int(wanted)  # also where another topic is named after a number
         if (found := _find(wanted, [*self.labels, *self.names])) is not None:
             return found % len(self)
         if (label := self.aliases.find(wanted)) is not None:
             return self.labels.index(label)
-        if not self.supervised and str(wanted).isdecimal() and int(wanted) < len(self):
-            return int(wanted)
+        number = spelling_key(str(wanted)).removeprefix("topic ")
+        if not self.supervised and number.isdecimal() and int(number) < len(self):
+            return int(number)
         listed = ", ".join(self.names[:10]) + (", ..." if len(self) > 10 else "")
         noun = "label" if self.supervised else "topic"
         raise UserError(f"the model has no {noun} {wanted!r}; it has {listed}")
@@ -169,6 +173,11 @@ class LabelSpace:
                     "replace one with the other in the data, and train again"
                 )
         return space
+
+
+def numbered_topic(number: int) -> str:
+    """The name of a topic that has no other. `number_of` takes it for any topic."""
+    return f"topic {number}"
 
 
 def _find(wanted: Label, choices: Sequence[Label]) -> int | None:

@@ -18,16 +18,26 @@ class Support(NamedTuple):
     by_label: sparse.csr_array  # [labels, terms], where it is 2 or more; no rows without labels
 
     @classmethod
-    def of(cls, documents: Documents, terms: list[str], truth: sparse.csr_array) -> "Support":
+    def of(
+        cls,
+        documents: Documents,
+        terms: list[str],
+        truth: sparse.csr_array,
+        phrases: sparse.csr_array | None = None,
+    ) -> "Support":
+        """`phrases` says which documents hold each. They follow the terms."""
         coded = np.array([any(map(str.isdigit, term)) for term in terms])
         # Where most terms are codes, they are the corpus's words, and not reference numbers.
         coded &= coded[documents.terms].mean() < 0.5
-        holds = without_copies(documents, coded)
+        holds = without_copies(documents, coded, phrases)
         by_label = truth.T.tocsr() @ holds
         return cls(
-            np.bincount(holds.indices, minlength=len(terms)).astype(np.int32),
+            np.bincount(holds.indices, minlength=holds.shape[1]).astype(np.int32),
             by_label.multiply(by_label > 1).tocsr(),
         )
+
+    def part(self, columns: slice) -> "Support":
+        return Support(self.by_term[columns], self.by_label[:, columns])
 
     def public(
         self, weights: sparse.csr_array, label_of_topic: np.ndarray, least: int

@@ -15,7 +15,8 @@ from tftm.errors import UserError
 
 # `terms`, the report and TensorBoard hide terms found in fewer texts: they may be private.
 PUBLIC_TERM_DOCUMENTS = 3
-TERM_WEIGHTINGS = ("none", "tfitf", "tfitf-sqrt", "tfitf-weight", "tfitf-entropy")
+USUAL_SEEDS = 3  # over which `evaluate` measures the stability of topics
+TERM_WEIGHTINGS = ("none", "tfitf", "tfitf-sqrt", "tfitf-weight", "tfitf-entropy", "distinctive")
 VOCABULARY_LANGUAGE_HELP = (
     "The language in which a vocabulary's labels are shown, by English name or code. By default "
     "the texts' if it has that, or else its commonest."
@@ -43,7 +44,7 @@ class RandomState(Protocol):
 
 
 def _setting(default: Any, description: str, **limits: Any) -> Any:
-    """Limits are `low` and `high`, or `choices`."""
+    """Limits are `low` and `high`, or `choices`. With `auto`, a number may be that word."""
     return field(default=default, metadata={"help": description, **limits})
 
 
@@ -86,7 +87,7 @@ class ModelSettings(TextSettings):
     alpha_total: float | None = _setting(
         None, "In place of alpha: a prior shared among a document's topics.", **_PRIOR
     )
-    beta: float = _setting(0.01, "A topic's prior for one term.", **_PRIOR)
+    beta: float | None = _setting(None, "A topic's prior for one term.", **_PRIOR)
     sweeps: int | None = _setting(
         None, "Sweeps in all. By default, until perplexity is stable.", low=0
     )
@@ -96,12 +97,17 @@ class ModelSettings(TextSettings):
     n_chains: int = _setting(1, "Independent chains.", low=1)
     term_weighting: str = _setting(
         "tfitf-entropy",
-        "Φ′: plain Φ; Eq. 7; its square root; the Eq. 6 weight alone; or that weight with a "
-        "damped term frequency and a term's topics counted by entropy.",
+        "Φ′: plain Φ; Eq. 7; its square root; the Eq. 6 weight alone; that weight with a damped "
+        "term frequency and a term's topics counted by entropy; or one made for reading topics.",
         choices=TERM_WEIGHTINGS,
     )  # fmt: skip
     eta: float = _setting(50.0, "The scale of TF-ITF and CF weights.", low=0, high=1e6)
     gamma: float = _setting(0.001, "The smoothing of TF-ITF and CF weights.", **_PRIOR)
+    encoder: Encodes | os.PathLike[str] | str | None = _setting(
+        None, "A pretrained sentence encoder, which helps most where examples are few or texts "
+        "short: english, multilingual, a sentence-transformers name or a folder. It is downloaded "
+        "on first use.",
+    )  # fmt: skip
     random_state: int | RandomState | None = _setting(
         0, "The seed. One seed gives one model.", low=0, high=2**64
     )
@@ -128,9 +134,10 @@ class ModelSettings(TextSettings):
 
     def plain(self) -> dict[str, Any]:
         """The settings that say what is learned, as values that JSON accepts."""
-        own = (setting for setting in fields(self) if kind_of_setting(setting) != "encoder")
-        names = (setting.name for setting in own if setting.name not in _RUN_SETTINGS)
-        return {name: _plain(getattr(self, name)) for name in names}
+        names = (each.name for each in fields(self) if each.name not in (*_RUN_SETTINGS, "encoder"))
+        is_named = isinstance(self.encoder, str | os.PathLike)
+        encoder = str(self.encoder) if is_named else None
+        return {name: _plain(getattr(self, name)) for name in names} | {"encoder": encoder}
 
     def needs_one_worker(self) -> str | None:
         """What, if anything, keeps several workers from sharing the fit."""
@@ -160,10 +167,6 @@ class LabeledSettings(ModelSettings):
         "ranker", "What ranks the labels of a new text.",
         choices=("ranker", "cosine", "posterior"),
     )  # fmt: skip
-    encoder: Encodes | os.PathLike[str] | str | None = _setting(
-        None, "A pretrained sentence encoder, which helps most where examples are few: english, "
-        "multilingual, a sentence-transformers name or a folder. It is downloaded on first use.",
-    )  # fmt: skip
     omit_signals: Sequence[str] | None = _setting(
         None, "Signals that the ranker does without, such as topic_cosine."
     )
@@ -179,10 +182,6 @@ class LabeledSettings(ModelSettings):
         None, "A new text's prior, shared among all labels (A).", **_PRIOR
     )
     vocabulary_language: str | None = _setting(None, VOCABULARY_LANGUAGE_HELP)
-
-    def plain(self) -> dict[str, Any]:
-        is_named = isinstance(self.encoder, str | os.PathLike)
-        return super().plain() | {"encoder": str(self.encoder) if is_named else None}
 
     def check(self, n_workers: int = 1) -> None:
         super().check(n_workers)
@@ -222,23 +221,34 @@ class DependencySettings(LabeledSettings):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class LDASettings(ModelSettings):
-    n_topics: int | None = _setting(
-        None,
-        "How many topics. By default 10, or more if many are seeded; CFS-LDA searches.",
-        low=1,
-        high=4096,
-    )
+    n_topics: int | str | None = _setting(
+        None, "How many topics, or auto. By default 10, or more if many are seeded; CFS-LDA "
+        "searches.", low=1, high=4096, auto=True,
+    )  # fmt: skip
     learn_priors: bool = _setting(False, "Learn α for each topic, and β, during burn-in.")
     seed_words: Mapping[str | int, Sequence[str]] | None = _setting(
         None, "Words or phrases that a topic is to be about, under its name or number."
     )
     topic_names: Sequence[str] | None = _setting(None, "Names for the first topics.")
-    term_weighting: str = _setting("none", "What orders a topic's terms.", choices=TERM_WEIGHTINGS)
+    term_weighting: str = _setting(
+        "distinctive", "What orders a topic's terms.", choices=TERM_WEIGHTINGS
+    )
+
+    def has_own_priors(self) -> bool:
+        given = (self.alpha, self.alpha_total, self.beta)
+        return self.learn_priors or any(prior is not None for prior in given)
+
+    def needs_one_worker(self) -> str | None:
+        if self.n_topics == "auto":
+            return "n_topics auto; give a number"
+        return None if self.encoder is None else "an encoder"
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class CFSSettings(LDASettings):
     nouns_only: bool = _setting(True, "Keep only nouns, by NLTK's English tagger.")
+    beta: float = _setting(0.01, "A topic's prior for one term.", **_PRIOR)
+    term_weighting: str = _setting("none", "What orders a topic's terms.", choices=TERM_WEIGHTINGS)
     topic_counts: Sequence[int] | None = _setting(
         None, "The numbers of topics to try. By default, from 2 until more stop helping.",
         low=1, high=4096,
@@ -286,8 +296,10 @@ def _unmet(value: Any, setting: Field) -> str | None:
             return f"one of {', '.join(rule['choices'])}"
         case "str" if not isinstance(value, str):
             return "a string"
+        case "int" if rule.get("auto") and isinstance(value, str) and value == "auto":
+            return None
         case "int" if not in_range(value):
-            return f"a whole number {span}"
+            return f"a whole number {span}" + ", or auto" * ("auto" in rule)
         case "float" if not in_range(value, Real):
             return f"a number {span}"
         case "bool" if value not in (True, False):

@@ -12,12 +12,19 @@ from tftm.core.copies import labelled_digest
 from tftm.core.documents import Documents
 from tftm.core.folds import N_FOLDS, number_groups
 from tftm.core.metrics import ranking_figures
-from tftm.core.settings import PUBLIC_TERM_DOCUMENTS, LabeledSettings
+from tftm.core.settings import PUBLIC_TERM_DOCUMENTS, USUAL_SEEDS, LabeledSettings
 from tftm.core.targets import Targets, Truth, in_form, read_truth
 from tftm.errors import UserError, logger
 from tftm.evaluation import coherence
 from tftm.evaluation.overlap import trained_on
-from tftm.evaluation.refits import across_folds, fold_numbers, honest_answers, unfitted
+from tftm.evaluation.refits import (
+    across_folds,
+    fold_numbers,
+    honest_answers,
+    refit_topics,
+    unfitted,
+)
+from tftm.evaluation.stability import stability
 from tftm.models.base import TopicModel
 from tftm.models.known_labels import known_labels
 from tftm.models.labeled import arrange, fit_arranged
@@ -25,9 +32,10 @@ from tftm.models.naming import counterparts
 from tftm.models.run import Extras
 from tftm.scoring.model import FittedModel
 from tftm.text.inputs import Texts, as_texts, n_texts, select
+from tftm.text.vectors import Remembering
 
 _ENOUGH_NEW_TEXTS = 30
-_COHERENCE_TERMS = 10
+_COHERENCE_TERMS, _LEAST_TEXTS_A_TOPIC = 10, 5
 
 
 def evaluate(
@@ -37,14 +45,20 @@ def evaluate(
     *,
     groups: Iterable[Any] | None = None,
     topic_quality: bool = False,
+    seeds: int = USUAL_SEEDS,
 ) -> dict[str, Any]:
     """Label figures for a supervised model, and topic quality if asked or if there are no labels.
 
     "basis" says what was measured: "new texts", or for training texts "stored out-of-fold",
     "cross-validation" or "refit". "trained_on" counts the given texts that were in training.
+    The stability of topics without labels is over so many `seeds`, each a fit; 1 leaves it out.
     """
     texts, fitted = as_texts(texts), model.fitted_
-    if labels is None or not fitted.labels.supervised:
+    if not isinstance(seeds, Integral) or seeds < 1:
+        raise UserError(f"seeds must be a whole number from 1 up, not {seeds!r}")
+    if not fitted.labels.supervised:
+        return _open_topic_figures(fitted, texts, int(seeds))
+    if labels is None:
         return _topic_figures(fitted, texts, None)
     truth = read_truth(labels, n_texts(texts), fitted.labels)
     figures = _label_figures(fitted, texts, truth, number_groups(groups, n_texts(texts)))
@@ -110,7 +124,23 @@ def _label_figures(
     return {"basis": "cross-validation", "folds": answers.n_folds, **counted, **figures}
 
 
-def _topic_figures(model: FittedModel, texts: Texts, truth: Truth | None) -> dict[str, Any]:
+def _open_topic_figures(model: FittedModel, texts: Texts, n_seeds: int) -> dict[str, Any]:
+    # The refits meet the same texts.
+    encoder = Remembering(model.encoder) if model.encoder else None
+    figures = _topic_figures(model, texts, None, encoder)
+    # Fits on a handful of texts would say nothing of the model's.
+    if n_seeds == 1 or n_texts(texts) < _LEAST_TEXTS_A_TOPIC * len(model.labels):
+        return figures
+    are_its_own = figures["trained_on"] >= 0.95 * max(model.record.n_texts, n_texts(texts))
+    by_topic = stability(model, texts, are_its_own, n_seeds, encoder)
+    for row, own in zip(figures["by_topic"], by_topic.tolist(), strict=True):
+        row["stability"] = own
+    return figures | {"stability": float(by_topic.mean()), "seeds": n_seeds}
+
+
+def _topic_figures(
+    model: FittedModel, texts: Texts, truth: Truth | None, encoder: Remembering | None = None
+) -> dict[str, Any]:
     """Every figure is of the same texts, by a model that never saw them."""
     documents = model.lexicon.encode(texts)
     seen = trained_on(model, documents) | trained_on(model, documents, unlabelled=True)
@@ -118,7 +148,10 @@ def _topic_figures(model: FittedModel, texts: Texts, truth: Truth | None) -> dic
     if rows is None:
         _explain_why(f"the topics of a refit without one text in {N_FOLDS}, measured on those")
         folds = fold_numbers(documents)
-        judge = _refit_on(model, texts, truth, folds > 0)
+        if model.labels.supervised:
+            judge = _refit_on(model, texts, truth, folds > 0)
+        else:
+            judge = refit_topics(model, select(texts, np.flatnonzero(folds)), encoder)
         rows = np.flatnonzero(folds == 0)
         basis = "refit"
     documents = judge.lexicon.encode(select(texts, rows))
@@ -130,6 +163,8 @@ def _topic_figures(model: FittedModel, texts: Texts, truth: Truth | None) -> dic
     # A count matrix has no word order, so its one window is the whole document.
     window = {} if words.ordered else {"window": max(len(words.terms), 1)}
     npmi = coherence.npmi(words.terms, words.offsets, topics, **window)
+    c_v = coherence.c_v(words.terms, words.offsets, topics, **window)
+    by_topic = {"npmi": npmi.tolist(), "umass": umass.tolist(), "c_v": c_v.tolist()}
     return {
         # The label figures may be of other texts, and then take the first two keys.
         "basis": basis,
@@ -140,9 +175,10 @@ def _topic_figures(model: FittedModel, texts: Texts, truth: Truth | None) -> dic
         "perplexity": judge.perplexity(documents),
         "npmi": float(npmi.mean()),
         "umass": float(umass.mean()),
+        "c_v": float(c_v.mean()),
         "diversity": coherence.diversity(topics),
         "by_topic": [
-            {"topic": name, "npmi": float(npmi[topic]), "umass": float(umass[topic])}
+            {"topic": name, **{key: values[topic] for key, values in by_topic.items()}}
             for topic, name in enumerate(model.labels.topic_names)
         ],
     }
@@ -152,9 +188,6 @@ def _refit_on(
     model: FittedModel, texts: Texts, truth: Truth | None, kept: np.ndarray
 ) -> FittedModel:
     refit = unfitted(model)
-    if not model.labels.supervised:
-        refit.n_topics, refit.topic_counts = len(model.labels), None
-        return refit.fit(select(texts, np.flatnonzero(kept))).fitted_
     if truth is None and model.measured:
         raise UserError("the model was trained on these texts; give their labels too, or new texts")
     if not model.record.n_unlabelled:

@@ -99,7 +99,7 @@ class Unlabelled:
         missed = np.clip(training.true - training.predicted, 0, 1)
         training = training._replace(predicted=training.predicted + missed)
         mean = training.predicted / training.n_texts
-        spread = training.predicted_squares / training.n_texts - mean**2
+        spread = np.maximum(training.predicted_squares / training.n_texts - mean**2, 0)
         drift = (_DRIFT * mean * self.sizes) ** 2
         noise = spread * self.sizes * (1 + self.sizes / training.n_texts) + drift
         estimate = self._corrected(training)

@@ -115,6 +115,17 @@ def unfitted(model: FittedModel) -> Any:
     return estimator.set_params(encoder=model.encoder) if model.encoder else estimator
 
 
+def refit_topics(
+    model: FittedModel, texts: Texts, encoder: Remembering | None, seed_step: int = 0
+) -> FittedModel:
+    """As many topics without labels, from other texts or with another seed."""
+    estimator = unfitted(model)
+    estimator.n_topics, estimator.topic_counts = len(model.labels), None
+    estimator.encoder = encoder
+    estimator.random_state = (estimator.random_state + seed_step) % 2**64
+    return estimator.fit(texts).fitted_
+
+
 def _refit(
     settings: LabeledSettings,
     texts: Texts,

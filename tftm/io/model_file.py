@@ -35,10 +35,10 @@ class Summary(NamedTuple):
 def write_model(path: PathLike, model: "FittedModel") -> None:
     each = _STORED_TERMS_IN_ALL // model.topics.counts.n_topics
     top_k = int(np.clip(each, _FEWEST_STORED_TERMS, _STORED_TERMS))
-    table = model.top_terms(top_k, None, PUBLIC_TERM_DOCUMENTS)
+    table = model.top_terms(top_k, None, PUBLIC_TERM_DOCUMENTS, phrases=True)
     used = np.unique(table.terms[table.terms >= 0])
     terms = np.where(table.terms < 0, -1, np.searchsorted(used, table.terms)).astype(np.int32)
-    words = model.lexicon.topical_terms[used].tolist()
+    words = [model.lexicon.terms_and_phrases[entry] for entry in used.tolist()]
     summary = {
         "labels": asdict(model.labels),
         "reading": model.reading,

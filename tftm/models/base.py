@@ -25,6 +25,7 @@ from tftm.models.run import Fit
 from tftm.runtime.files import PathLike, check_output
 from tftm.runtime.threads import using_cores
 from tftm.scoring.model import FittedModel
+from tftm.scoring.similarity import Found, Index
 from tftm.text.inputs import as_texts
 
 Estimator = TypeVar("Estimator", bound=type)
@@ -156,7 +157,7 @@ class TopicModel(TransformerMixin, BaseEstimator, ModelSettings):
 
     def transform(self, X: Any) -> np.ndarray:
         """Topic proportions, [texts, topics]. Rows sum to 1."""
-        return self.fitted_.topics.proportions(self.encode(X))
+        return self.fitted_.topics.proportions(self.fitted_.read(as_texts(X)))
 
     def perplexity(self, texts: Any) -> float:
         """Held-out perplexity: infer θ from every second known word, and score the others."""
@@ -173,10 +174,26 @@ class TopicModel(TransformerMixin, BaseEstimator, ModelSettings):
         *,
         term_weighting: str | None = None,
         min_documents: int = PUBLIC_TERM_DOCUMENTS,
+        phrases: bool = True,
     ) -> list[tuple[str, float]]:
-        """(word, weight) for a label, or for a topic by name or number, heaviest first."""
-        table = self.fitted_.top_terms(top_k, term_weighting, min_documents, label)
-        return table.of_topic(0, self.fitted_.lexicon.terms, top_k)
+        """(word or phrase, weight) for a label, or for a topic by name or number, heaviest first.
+
+        `term_weighting="none"` gives Φ, which has no phrases.
+        """
+        table = self.fitted_.top_terms(top_k, term_weighting, min_documents, label, phrases)
+        return table.of_topic(0, self.fitted_.lexicon.terms_and_phrases, top_k)
+
+    def similar(self, query: Any, texts: Any, top_k: int = 10) -> Found:
+        """(row number, score) for the `texts` most like `query`: a text, or a row number."""
+        return self.index(texts).similar(query, top_k)
+
+    def typical(self, label: Label, texts: Any, top_k: int = 10) -> Found:
+        """(row number, score) for the `texts` that are most typical of a label or topic."""
+        return self.index(texts).typical(label, top_k)
+
+    def index(self, texts: Any) -> Index:
+        """Reads `texts` once, for many calls of its own `similar` and `typical`."""
+        return Index(self.fitted_, as_texts(texts))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The names of `transform`'s columns."""

@@ -15,6 +15,7 @@ from tftm.core.topic_terms import TopicTerms
 from tftm.models.run import Run
 from tftm.sampling.chain import Record, lay_out
 from tftm.sampling.problem import Problem
+from tftm.scoring.main_topic import Guide
 from tftm.scoring.topics import Topics
 
 _TOPICS_IN_TENSORBOARD = 200
@@ -27,11 +28,12 @@ class Sampled(NamedTuple):
     sizes: dict[str, int]  # the layout's, which a later chain may borrow
 
 
-def topics_of(run: Run, counts: TopicTerms, alpha: Any, beta: float) -> Topics:
+def topics_of(
+    run: Run, counts: TopicTerms, alpha: Any, beta: float, guide: Guide | None = None
+) -> Topics:
     settings = run.settings
-    return Topics(
-        counts, alpha, beta, (settings.term_weighting, float(settings.eta), float(settings.gamma))
-    )
+    weighting = (settings.term_weighting, float(settings.eta), float(settings.gamma))
+    return Topics(counts, alpha, beta, weighting, guide=guide)
 
 
 def sample_topics(
@@ -40,18 +42,20 @@ def sample_topics(
     problem_of: Callable[[Any], Problem],
     new_text_prior: float | None = None,
     learn_priors: bool = False,
+    guide: Guide | None = None,
 ) -> Sampled:
     """`problem_of` takes rows, or `slice(None)` for all. A new text's prior is by default α."""
 
     def perplexity_of(texts: Documents) -> Callable[[TopicTerms, Any, float], float]:
         return lambda counts, alpha, beta: topics_of(
-            run, counts, new_text_prior or alpha, beta
+            run, counts, new_text_prior or alpha, beta, guide
         ).perplexity(texts)
 
     def page(counts: TopicTerms) -> str:
-        return _top_terms_page(run, labels, topics_of(run, counts, 0, run.settings.beta))
+        return _top_terms_page(run, labels, topics_of(run, counts, 0, beta))
 
     layout, schedule = lay_out(problem_of(slice(None)), run.team), run.settings.schedule()
+    beta = layout.problem.beta
     watching = None if run.held_out is None else perplexity_of(run.held_out)
     estimates = []
     for name in (f"chain-{number + 1}" for number in range(run.settings.n_chains)):
@@ -87,7 +91,7 @@ def sample_topics(
                 learn_priors=learn_priors,
             )
     return Sampled(
-        topics_of(run, counts, new_text_prior or record.alpha, record.beta), record, sizes
+        topics_of(run, counts, new_text_prior or record.alpha, record.beta, guide), record, sizes
     )
 
 

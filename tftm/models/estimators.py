@@ -126,12 +126,17 @@ class LDA(LDASettings, TopicModel):
 
     def predict(self, X: Any) -> np.ndarray:
         """The name of each text's main topic, or "" if it has no known word."""
-        ranked = self.fitted_.rank(self.encode(X), top_k=1)
+        ranked = self.fitted_.rank(self.fitted_.read(as_texts(X)), top_k=1)
         return in_form("names", ranked.chosen(len(self.classes_)), self.classes_)
 
     def score(self, X: Any, y: Any = None) -> float:
         """Held-out log-likelihood a token."""
         return -float(np.log(self.perplexity(X)))
+
+    @property
+    def search_curve_(self) -> list[list[float]]:
+        """(topics, held-out perplexity or CFS-LDA's `criterion`) for each number that was tried."""
+        return self.fitted_.record.search_curve
 
 
 @estimator
@@ -155,11 +160,6 @@ class CFSLDA(CFSSettings, LDA):
     def correlations_(self) -> sparse.csr_array:
         """The lists, [topics, terms], as Pearson's r with the anchor."""
         return self.fitted_.topics.term_lists
-
-    @property
-    def search_curve_(self) -> list[list[float]]:
-        """(topics, the criterion's value) for each number that was tried."""
-        return self.fitted_.record.search_curve
 
 
 def estimator_of(model: FittedModel) -> LabeledLDA | LDA:

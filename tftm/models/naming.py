@@ -1,13 +1,61 @@
-"""Finding one model's labels or topics in another, and carrying their names over."""
+"""Naming topics after their words, finding one model's in another, and carrying names over."""
+
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from tftm.core.label_space import LabelSpace
+from tftm.core.label_space import LabelSpace, numbered_topic
+from tftm.core.settings import PUBLIC_TERM_DOCUMENTS
+from tftm.core.spelling import spelling_key
+from tftm.core.top_terms import TopTerms
 from tftm.errors import logger
 from tftm.scoring.model import FittedModel
 
-_TERMS_COMPARED = 10
+_TERMS_COMPARED, _COMPARED_BY = 10, "tfitf-entropy"  # whatever the models' own weightings
+_NAME_PARTS, _LONG_NAME, _NAME_CHOICES = 3, 32, 12
+
+
+def named_by_terms(model: FittedModel, given: Mapping[int, str]) -> LabelSpace:
+    """Each topic that the user did not name is called after its first words and phrases."""
+    listed, rare = (
+        model.top_terms(top_k, weighting, PUBLIC_TERM_DOCUMENTS, phrases=True)
+        for top_k, weighting in ((_NAME_CHOICES, "distinctive"), (100, "tfitf-entropy"))
+    )
+    names, taken = list(model.labels.names), set(map(spelling_key, model.labels.names))
+    # Of two topics that begin alike, the larger gets the shorter name.
+    for topic in np.argsort(-model.topics.counts.topic_total.numpy(), kind="stable").tolist():
+        if topic not in given:
+            choices = _names(model, _most_telling(listed, rare, topic))
+            free = (name for name in choices if spelling_key(name) not in taken)
+            names[topic] = next(free, numbered_topic(topic))
+            taken.add(spelling_key(names[topic]))
+    return LabelSpace.of_topics(names)
+
+
+def _most_telling(listed: TopTerms, rare: TopTerms, topic: int) -> list[int]:
+    """A list reads well with a word such as "said" in it, but a name does not."""
+    terms = listed.terms[topic]
+    by_rarity = (terms[:, None] == rare.terms[topic]) @ rare.weights[topic]
+    order = np.argsort(-listed.weights[topic] * by_rarity, kind="stable")
+    return [term for term in terms[order].tolist() if term >= 0]
+
+
+def _names(model: FittedModel, best: list[int]) -> Iterator[str]:
+    """Ever longer, with no word twice. A phrase takes the place of a word of its own."""
+    lexicon, parts = model.lexicon, dict[int, set[int]]()
+    for place, entry in enumerate(best):
+        terms = lexicon.topical_terms_of(entry)
+        clashes = [part for part, own in parts.items() if own & terms]
+        if all(parts[part] < terms for part in clashes):
+            first = clashes[0] if clashes else None
+            kept = (part for part in parts if part == first or part not in clashes)
+            order = [entry if part == first else part for part in kept] + [entry] * (not clashes)
+            parts = {part: lexicon.topical_terms_of(part) for part in order}
+        name = " / ".join(lexicon.terms_and_phrases[part] for part in parts)
+        is_whole = len(parts) >= _NAME_PARTS or len(name) >= _LONG_NAME
+        if (is_whole or place == len(best) - 1) and name.strip() and not name.isdecimal():
+            yield name
 
 
 def with_names_of(model: FittedModel, earlier: FittedModel) -> LabelSpace:
@@ -33,13 +81,17 @@ def with_names_of(model: FittedModel, earlier: FittedModel) -> LabelSpace:
 
 def counterparts(model: FittedModel, refit: FittedModel) -> np.ndarray:
     """For each of a model's topics, another of the refit's, so that they share most top words."""
-    theirs = _top_words(refit)
-    shared = [[len(own & other) for other in theirs] for own in _top_words(model)]
-    return linear_sum_assignment(shared, maximize=True)[1]
+    return linear_sum_assignment(shared_words(model, refit), maximize=True)[1]
+
+
+def shared_words(model: FittedModel, refit: FittedModel) -> np.ndarray:
+    """[topics, the refit's topics] the share of a topic's top words that the other has, too."""
+    theirs, ours = _top_words(refit), _top_words(model)
+    return np.array([[len(own & other) / max(len(own), 1) for other in theirs] for own in ours])
 
 
 def _top_words(model: FittedModel) -> list[set[str]]:
-    table = model.top_terms(_TERMS_COMPARED, None, min_documents=1)
+    table = model.top_terms(_TERMS_COMPARED, _COMPARED_BY, min_documents=1)
     return [
         {word for word, _ in table.of_topic(topic, model.lexicon.terms, _TERMS_COMPARED)}
         for topic in range(len(model.labels))

@@ -11,11 +11,10 @@ from scipy import sparse
 from tftm.core.documents import Documents
 from tftm.core.label_space import LabelSpace
 from tftm.core.settings import ModelSettings
-from tftm.errors import UserError
 from tftm.runtime.team import Team
 from tftm.scoring.scorer import Names
 from tftm.text.encoder import Encoder
-from tftm.text.inputs import Texts, joined, n_texts
+from tftm.text.inputs import Texts, n_texts
 from tftm.text.lexicon import Lexicon
 from tftm.text.phrases import label_phrases
 from tftm.text.terms import fit_lexicon
@@ -31,10 +30,15 @@ class Supervision(NamedTuple):
 
 
 def read_texts(
-    texts: Texts, settings: ModelSettings, team: Team, columns: Sequence[str] | None
+    texts: Texts,
+    settings: ModelSettings,
+    team: Team,
+    columns: Sequence[str] | None,
+    encoder: Encoder | None,
 ) -> tuple[Lexicon, Documents, Names]:
     """For a fit that uses no names."""
     lexicon, documents = fit_lexicon(texts, settings, team, columns)
+    documents = replace(documents, vectors=vectors_of(encoder, texts, settings.progress))
     return lexicon, documents, Names(documents[:0], np.zeros(0, np.int32), np.zeros(0, bool))
 
 
@@ -47,8 +51,6 @@ def read_with_names(
     encoder: Encoder | None,
 ) -> tuple[Lexicon, Documents, Names]:
     """For the ranker. The names share the texts' lexicon, and with an encoder all get vectors."""
-    if encoder and not isinstance(texts, list):
-        raise UserError("an encoder reads texts, so it cannot take a count matrix")
     labels, size = supervision.labels, n_texts(texts)
     listed, by_label = labels.listed, list[list[str]]()
 
@@ -63,8 +65,9 @@ def read_with_names(
         has_vocabulary=bool(listed.any()),
     )  # fmt: skip
     if encoder:
-        everything = joined(texts, list(chain.from_iterable(by_label)))
-        documents = replace(documents, vectors=vectors_of(encoder, everything, settings.progress))
+        parts = (texts, list(chain.from_iterable(by_label)))
+        vectors = [vectors_of(encoder, part, settings.progress) for part in parts]
+        documents = replace(documents, vectors=np.concatenate(vectors))  # type: ignore[arg-type]
     phrases = documents[size:]
     label = np.repeat(np.arange(len(labels), dtype=np.int32), list(map(len, by_label)))
     # A count matrix may have no column for any word of a name.

@@ -73,7 +73,7 @@ class Run:
         if supervision and self._plain_settings["scorer"] == "ranker":
             read = read_with_names(texts, settings, self.team, extras.terms, supervision, encoder)
         else:
-            read = read_texts(texts, settings, self.team, extras.terms)
+            read = read_texts(texts, settings, self.team, extras.terms, encoder)
         self.lexicon, self._texts, self.names = read
         n_labelled = supervision.truth.shape[0] if supervision else len(self._texts)
         self.documents, self.pool = self._texts[:n_labelled], self._texts[n_labelled:]
@@ -160,6 +160,10 @@ class Run:
             more["unlabelled_fingerprints"] = Fingerprints.of(
                 self.pool, self.lexicon.document_counts
             )
+        n_terms = len(self.lexicon.terms)
+        if self.lexicon.phrases.spellings:
+            more["phrase_support"] = support.part(slice(n_terms, None))
+        support = support.part(slice(n_terms))
         fingerprints = Fingerprints(
             *(np.unique(np.concatenate(self.team.gather(part))) for part in self._fingerprints)
         )
@@ -188,7 +192,8 @@ class Run:
             truth = self._supervision.truth
             unknown = sparse.csr_array((len(self.pool), truth.shape[1]), dtype=np.int32)
             truth = sparse.vstack([truth, unknown if guessed is None else guessed], "csr", np.int32)
-        by_term, by_label = Support.of(self._texts, self.lexicon.terms, truth)
+        phrases = self.lexicon.phrases.holders(self._texts)
+        by_term, by_label = Support.of(self._texts, self.lexicon.terms, truth, phrases)
         stored = (
             self.team.gather(part) for part in (by_label.data, by_label.indices, by_label.indptr)
         )

@@ -16,8 +16,9 @@ WordLists = list[list[tuple[str, float]]]  # for each topic, (word or phrase, we
 
 def _word_lists(model: FittedModel, top_k: int, weighting: str, min_documents: int) -> WordLists:
     """The report's one source of words."""
-    table = model.top_terms(top_k, weighting, min_documents)
-    return [table.of_topic(topic, model.lexicon.terms, top_k) for topic in range(len(table.terms))]
+    table = model.top_terms(top_k, weighting, min_documents, phrases=True)
+    words = model.lexicon.terms_and_phrases
+    return [table.of_topic(topic, words, top_k) for topic in range(len(table.terms))]
 
 
 def distinctive_words(model: FittedModel, top_k: int, min_documents: int) -> WordLists:

@@ -55,15 +55,16 @@ class TrainingRecord:
     figures: dict[str, Any] | None = None  # the ranker's, out of fold
     residuals: Residuals | None = None  # of the same answers
     digest: int | None = None  # of the texts and labels that those are of
-    search_curve: list[list[float]] = field(default_factory=list)  # CFS-LDA's (topics, criterion)
+    search_curve: list[list[float]] = field(default_factory=list)  # (topics, criterion)
     named: Any = np.False_  # [labels] which were learned from a name or keywords, too
     n_unlabelled: int = 0  # texts that a supervised model learned from, beyond its `n_texts`
     unlabelled_fingerprints: Fingerprints | None = None
+    phrase_support: Support | None = None  # if the lexicon has phrases
 
     @classmethod
     def of_state(cls, state: State) -> Self:
         kinds: State = {"fingerprints": Fingerprints, "support": Support, "residuals": Residuals}
-        kinds["unlabelled_fingerprints"] = Fingerprints
+        kinds |= {"unlabelled_fingerprints": Fingerprints, "phrase_support": Support}
         parts = {name: kind(*state[name]) for name, kind in kinds.items() if state.get(name)}
         return cls(**state | parts)
 
@@ -244,17 +245,29 @@ class FittedModel:
 
     @on_cpu()
     def top_terms(
-        self, top_k: int, term_weighting: str | None, min_documents: int, label: Label | None = None
+        self,
+        top_k: int,
+        term_weighting: str | None,
+        min_documents: int,
+        label: Label | None = None,
+        phrases: bool = False,
     ) -> TopTerms:
-        """For every topic, or for the one label or topic that is named."""
+        """For every topic, or the one label or topic that is named, as places in the lexicon's
+        `terms_and_phrases`. Φ has no phrases."""
         topics, owners, wanted = self.topics, self.labels.label_of_topic, None
         if label in self.labels.topic_names and label not in self.labels.names:
             wanted = self.labels.topics_called(label)
         elif label is not None:
             topics, owners = topics.by_label(self.labels), np.arange(len(self.labels))
             wanted = [self.labels.number_of(label)]
-        public = partial(self.record.support.public, label_of_topic=owners, least=min_documents)
-        return topics.top_terms(top_k, public, term_weighting, wanted)
+        public = partial(Support.public, label_of_topic=owners, least=min_documents)
+        is_phi = (term_weighting or topics.weighting[0]) == "none"
+        record, shown = self.record, None
+        if phrases and record.phrase_support and not is_phi and topics.term_lists is None:
+            shown = (self.lexicon.phrases, partial(public, record.phrase_support))
+        return topics.top_terms(
+            top_k, partial(public, record.support), term_weighting, wanted, shown
+        )
 
     def _with_vectors(self, documents: Documents, texts: Texts) -> Documents:
         return replace(documents, vectors=vectors_of(self.encoder, texts))

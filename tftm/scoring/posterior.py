@@ -26,7 +26,7 @@ class PosteriorScorer(RelativeScorer):
     def evidence(self, tokens: Tokens, labels: tf.Tensor) -> tf.Tensor:
         """The share of the text that each token gives to the label."""
         bags = Bags.of_tokens(tokens, self._inference.n_terms)
-        weights = tf.gather(tf.add(*self._inference.infer(bags)), bags.document)
+        weights = tf.gather(tf.add(*self._inference.infer(bags, tokens.vector)), bags.document)
         shares = self._by_label(normalised(weights * self._inference.likelihoods(bags.term)))
         shares = tf.gather(shares, tf.gather(labels, bags.document), batch_dims=1)
         lengths = tf.gather(bags.sums(bags.value), bags.document)
@@ -45,6 +45,7 @@ class ProportionScorer(PosteriorScorer):
     def __init__(self, learned: Learned) -> None:
         super().__init__(learned)
         self.choice = Choice(cut=0.25, least=1, most=4)
+        self.reads_any_word = learned.topics.reads_vectors
 
     def scores(self, tokens: Tokens) -> tf.Tensor:
         return self._inference.proportions(tokens)

@@ -10,7 +10,8 @@ from scipy import sparse
 
 from tftm.core.documents import Documents
 from tftm.core.label_space import LabelSpace
-from tftm.core.matrices import best_first, largest_in_rows, with_values
+from tftm.core.matrices import best_first, largest_in_rows, rows_of, with_values
+from tftm.core.phrases import Phrases
 from tftm.core.settings import TERM_WEIGHTINGS
 from tftm.core.top_terms import TopTerms
 from tftm.core.topic_terms import TopicTerms
@@ -18,6 +19,8 @@ from tftm.errors import UserError
 from tftm.runtime.threads import on_cpu
 from tftm.scoring.graphs import eagerly, graph_of, in_batches
 from tftm.scoring.inference import Dependencies, Inference
+from tftm.scoring.main_topic import Guide
+from tftm.scoring.phrase_weights import with_phrases
 from tftm.scoring.weighting import TopicMatrix, phi_prime
 
 
@@ -29,6 +32,8 @@ class Topics:
     weighting: tuple[str, float, float]  # the form of Φ′, η and γ
     dependencies: Dependencies | None = None  # Dependency-LDA's
     term_lists: sparse.csr_array | None = None  # CFS-LDA's, [topics, terms]
+    guide: Guide | None = None  # if each text has a main topic
+    emphasis: sparse.csr_array | None = None  # LDA's, [topics, terms] factors for the first terms
 
     def to_state(self) -> dict[str, Any]:
         counts = [self.counts.matrix(), self.counts.topic_frequency.numpy()]
@@ -40,7 +45,12 @@ class Topics:
     def of_state(cls, state: dict[str, Any]) -> Self:
         links = state["dependencies"] and Dependencies(*state["dependencies"])
         state = state | {"counts": TopicTerms.of_matrix(*state["counts"]), "dependencies": links}
+        state["guide"] = state.get("guide") and Guide(*state["guide"])
         return cls(**state)
+
+    @property
+    def reads_vectors(self) -> bool:
+        return self.guide is not None and self.guide.centres is not None
 
     def by_label(self, labels: LabelSpace) -> Self:
         """With each label's topics added together, and no background."""
@@ -67,6 +77,8 @@ class Topics:
     def term_weights(self, term_weighting: str | None = None) -> sparse.csr_array:
         """[terms, topics] for the terms that a topic holds, or in CFS-LDA, lists."""
         matrix = self.phi_prime(term_weighting)
+        if self.emphasis is not None and (term_weighting or self.weighting[0]) == "distinctive":
+            return _emphasised(self.counts.matrix(matrix.value), self.emphasis)
         if self.term_lists is None:
             return self.counts.matrix(matrix.value)
         listed = self.term_lists.T > 0
@@ -79,10 +91,16 @@ class Topics:
         public: Callable[[sparse.csr_array], np.ndarray],
         term_weighting: str | None = None,
         topics: Sequence[int] | None = None,
+        phrases: tuple[Phrases, Callable[[sparse.csr_array], np.ndarray]] | None = None,
     ) -> TopTerms:
-        """For some `topics` or all, among the [topics, terms] entries that `public` marks."""
+        """For some `topics` or all, among the [topics, terms] entries that `public` marks.
+
+        `phrases` come with such a test of their own, and are numbered after the terms.
+        """
         weights = self.term_weights(term_weighting).T.tocsr()
         weights = with_values(weights, weights.data * public(weights))
+        if phrases:
+            weights = with_phrases(weights, self.counts.matrix(), *phrases)
         best = best_first(
             largest_in_rows(weights if topics is None else weights[list(topics)], top_k)
         )
@@ -95,7 +113,7 @@ class Topics:
     @cached_property
     @on_cpu()
     def inference(self) -> Inference:
-        return Inference(self.counts, self.beta, self.alpha, self.dependencies)
+        return Inference(self.counts, self.beta, self.alpha, self.dependencies, self.guide)
 
     def proportions(self, documents: Documents) -> np.ndarray:
         """θ, [texts, topics]."""
@@ -118,3 +136,11 @@ class Topics:
     @cached_property
     def _proportions(self) -> Any:
         return graph_of(self.inference.proportions)
+
+
+def _emphasised(weights: sparse.csr_array, emphasis: sparse.csr_array) -> sparse.csr_array:
+    """Terms with no factor of their own take their topic's least, and so stay behind."""
+    least = np.ones(emphasis.shape[0], np.float32)
+    np.minimum.at(least, rows_of(emphasis), emphasis.data)
+    above = with_values(emphasis, emphasis.data - least[rows_of(emphasis)])
+    return sparse.csr_array(weights.multiply(least) + weights.multiply(above.T))

@@ -9,6 +9,7 @@ import tensorflow as tf
 from tftm.core.topic_terms import TopicTerms
 
 _DAMPING = 0.75  # beat 0.5 and 1 on training folds, averaged over six corpora
+_LEAST_RARITY = 0.1
 
 
 class TopicMatrix(NamedTuple):
@@ -49,17 +50,27 @@ def tfitf_weight(counts: TopicTerms, eta: float, gamma: float) -> TopicMatrix:
 def entropy_weight(counts: TopicTerms, eta: float, gamma: float) -> TopicMatrix:
     """Eq. 6, but a term that is about equally frequent in most topics counts as being in them
     all, and one stray token does not add a whole topic to C_v."""
-    frequency = _term_frequency(counts)
+    damped = in_float64(lambda value: value**_DAMPING, _term_frequency(counts))
+    return _weight(counts, damped, _entropy(counts), eta, gamma)
+
+
+def distinctive_weight(counts: TopicTerms, eta: float, gamma: float) -> TopicMatrix:
+    """Milder than `entropy_weight`, under which rare words lead a small topic."""
+    rarity = tf.maximum(math.log(counts.n_topics) - _entropy(counts), 0.0) + _LEAST_RARITY
+    weight = eta * _term_frequency(counts) * in_float64(tf.sqrt, rarity) + gamma
+    return TopicMatrix(weight, tf.fill([counts.n_topics], float(gamma)))
+
+
+def _entropy(counts: TopicTerms) -> tf.Tensor:
+    """For each pair, of its term's frequencies over the topics."""
 
     def by_term(values: tf.Tensor) -> tf.Tensor:
         sums = tf.math.unsorted_segment_sum(values, counts.term, counts.n_terms)
         return tf.gather(sums, counts.term)
 
+    frequency = _term_frequency(counts)
     share = frequency / by_term(frequency)
-    entropy = -by_term(share * in_float64(tf.math.log, share))
-    return _weight(
-        counts, in_float64(lambda value: value**_DAMPING, frequency), entropy, eta, gamma
-    )
+    return -by_term(share * in_float64(tf.math.log, share))
 
 
 def _term_frequency(counts: TopicTerms) -> tf.Tensor:
@@ -82,6 +93,8 @@ def phi_prime(
         return phi(counts, beta)
     if term_weighting == "tfitf-entropy":
         return entropy_weight(counts, eta, gamma)
+    if term_weighting == "distinctive":
+        return distinctive_weight(counts, eta, gamma)
     weight = tfitf_weight(counts, eta, gamma)
     if term_weighting == "tfitf-weight":
         return weight

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tftm.core.documents import UNKNOWN, Documents
+from tftm.core.phrases import Phrases
 from tftm.errors import UserError, logger
 from tftm.runtime.threads import map_in_threads, on_cpu
 from tftm.text import tokenizer
@@ -35,6 +36,7 @@ class Lexicon:
     inflections: Inflections
     tokenizer_version: int
     expected_unknown_share: float  # of a new text's tokens, if it is like the training texts
+    phrases: Phrases
 
     def to_state(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -42,6 +44,7 @@ class Lexicon:
     @classmethod
     def of_state(cls, state: dict[str, Any]) -> "Lexicon":
         state = state | {"inflections": Inflections(*state["inflections"])}
+        state["phrases"] = Phrases(*state.get("phrases", ()))
         return cls(**state)
 
     def encode(self, texts: Texts) -> Documents:
@@ -93,6 +96,18 @@ class Lexicon:
     @property
     def topical_terms(self) -> np.ndarray:
         return np.array(self.terms[: self.n_topical], object)
+
+    @cached_property
+    def terms_and_phrases(self) -> list[str]:
+        """All that a topic's list may show."""
+        return [*self.terms[: self.n_topical], *self.phrases.spellings]
+
+    def topical_terms_of(self, shown: int) -> set[int]:
+        """Of one of `terms_and_phrases`."""
+        if shown < self.n_topical:
+            return {shown}
+        terms = self.phrases.terms[shown - self.n_topical].tolist()
+        return {term for term in terms if 0 <= term < self.n_topical}
 
     @property
     def inflected_terms(self) -> list[str]:

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from tftm.core.documents import UNKNOWN, Documents
+from tftm.core.phrases import Phrases
 from tftm.core.settings import TextSettings
 from tftm.errors import UserError
 from tftm.runtime.team import ALONE, Team
 from tftm.text import languages as linguistics
 from tftm.text import tokenizer
 from tftm.text.characters import readable
+from tftm.text.collocations import find_phrases
 from tftm.text.inflections import Inflections
 from tftm.text.inputs import Texts
 from tftm.text.lexicon import Lexicon
@@ -100,6 +102,7 @@ def fit_lexicon(
     alone = (spread[group_of] <= 1) | (word_terms == UNKNOWN)
     spelled = [words[word] for word in stored]
     guessable = (wordy & kept)[group_of[stored]] & raw & settings.match_prefixes
+    phrases = find_phrases(documents, np.sort(distinct), words, word_terms, int(topical.sum()))
     lexicon = Lexicon(
         form=form,
         words=spelled,
@@ -111,7 +114,9 @@ def fit_lexicon(
         inflections=Inflections.learn(spelled, languages, guessable),
         tokenizer_version=tokenizer.VERSION,
         expected_unknown_share=float(word_uses[alone].sum() / word_uses.sum()),
+        phrases=Phrases(*(team.gather(part)[0] for part in phrases)),
     )
+    documents = replace(documents, linked=None)
     if keep_keys and keys is not None:
         documents = replace(documents, keys=keys[documents.terms])
     return lexicon, documents.renumbered(word_terms)

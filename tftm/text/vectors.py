@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tftm.errors import UserError
 from tftm.text.encoder import Encoder
 from tftm.text.inputs import Texts, as_string
 
@@ -12,6 +13,8 @@ def vectors_of(encoder: Encoder | None, texts: Texts, progress: bool = False) ->
     """For strings or token lists, if there is an encoder."""
     if encoder is None:
         return None
+    if not isinstance(texts, list):
+        raise UserError("an encoder reads texts, so it cannot take a count matrix")
     return encoder.encode(list(map(as_string, texts)), progress)
 
 

@@ -94,12 +94,26 @@ def _distinct_words(codes: tf.Tensor, text_starts: tf.Tensor) -> tuple[tf.Tensor
     return keys, tokens, words.start, words.stop, words.offsets
 
 
+def _linked(
+    joined: tokenizer.Joined, start: np.ndarray, stop: np.ndarray, offsets: np.ndarray
+) -> np.ndarray:
+    """Tokens that overlap, as the parts of "follow-up" do, link to nothing."""
+    gaps = np.full(len(start) + 1, 2)
+    gaps[1:-1] = start[1:] - stop[:-1]
+    is_part = (gaps[:-1] < 0) | (gaps[1:] < 0)
+    linked = (gaps[:-1] == 1) & (joined.codes[start - 1] <= ord(" ")) & ~is_part
+    linked[1:] &= ~is_part[:-1]
+    linked[offsets[offsets < len(linked)]] = False
+    return linked
+
+
 def _words_of_strings(texts: list[str]) -> WordList:
     def scan(batch: Sequence[str]) -> tuple:
         string, joined = tokenizer.join_texts(markup.clean_all(batch))
         keys, tokens, start, stop, offsets = (part.numpy() for part in _distinct_words(*joined))
         first = np.searchsorted(np.maximum.accumulate(tokens), np.arange(len(keys)))
-        return string, keys, start[first], stop[first], Documents(tokens, offsets)
+        documents = Documents(tokens, offsets, linked=_linked(joined, start, stop, offsets))
+        return string, keys, start[first], stop[first], documents
 
     numbers: defaultdict[int, int] = defaultdict(count().__next__)
     words, parts, batches = list[str](), [], tokenizer.text_batches(texts)

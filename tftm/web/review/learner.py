@@ -96,15 +96,13 @@ class Learner:
         """Among the unlabelled texts, the commonest first."""
         texts = [self._texts[row] for row in self._unlabelled_sample(labels)]
         n_topics = int(np.clip(len(texts) // _TEXTS_A_THEME, 2, _MOST_THEMES))
-        model = LDA(n_topics=n_topics, learn_priors=True).fit(texts)
-        proportions = model.transform(texts)
-        shares = proportions.mean(0)
+        model = LDA(n_topics=n_topics, encoder=self._encoder).fit(texts)
+        shares, index = model.transform(texts).mean(0), model.index(texts)
         themes = []
-        for topic in np.argsort(-shares):
-            words = [word for word, _ in model.top_terms(model.topic_names_[topic], _THEME_WORDS)]
-            n_held = [sum(word in text for word in words) for text in map(str.casefold, texts)]
-            typical = np.argsort(-proportions[:, topic] * np.sqrt(n_held))[:_THEME_EXAMPLES]
-            themes.append(Theme(words, float(shares[topic]), [texts[row] for row in typical]))
+        for topic in np.argsort(-shares).tolist():
+            words = [word for word, _ in model.top_terms(topic, _THEME_WORDS)]
+            typical = [texts[row] for row, _ in index.typical(topic, _THEME_EXAMPLES)]
+            themes.append(Theme(words, float(shares[topic]), typical))
         return [theme for theme in themes if theme.words]
 
     def hand_over(
@@ -121,7 +119,10 @@ class Learner:
         with private_output(model) as scratch:
             trained.remember(corpus).save(scratch)
         with private_output(report) as scratch:
-            write_report(trained, scratch, corpus.texts, corpus.labels, groups=corpus.groups)
+            write_report(
+                trained, scratch, corpus.texts, corpus.labels, groups=corpus.groups,
+                mistakes=False, data_name=sheet, model_name=model,
+            )  # fmt: skip
 
     @cached_property
     def _encoder(self) -> Encoder | None:
