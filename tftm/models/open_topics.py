@@ -46,7 +46,7 @@ class OpenTopics:
 
         lengths = run.documents.below(run.lexicon.n_topical).lengths
         self._n_tokens, n_texts = run.team.sum(np.array([lengths.sum(), np.count_nonzero(lengths)]))
-        self.as_short = self._n_tokens < _SHORT_BELOW * n_texts and not settings.has_own_priors()
+        self._as_short = self._n_tokens < _SHORT_BELOW * n_texts and not settings.has_own_priors()
 
     def usual_count(self) -> int:
         n_topics = max(_USUAL_TOPICS, self.least)
@@ -57,7 +57,7 @@ class OpenTopics:
         if n_topics < self.least:
             raise UserError(f"seed_words and topic_names need at least {self.least} topics")
         leanings, guide = None, None
-        is_guided = self.as_short or self._run.documents.vectors is not None
+        is_guided = self._as_short or self._run.documents.vectors is not None
         if is_guided and n_topics > self.n_seeded:  # or some texts could have no main topic
             leanings, guide = self._main_topics(n_topics)
         sampled = sample_topics(
@@ -91,7 +91,7 @@ class OpenTopics:
 
     def _priors(self, n_topics: int) -> tuple[float | np.ndarray, float]:
         settings = self._settings
-        if self.as_short:
+        if self._as_short:
             beta = self._n_tokens / (n_topics * self._run.lexicon.n_topical)
             return _SHORT_ALPHA, float(np.clip(beta, _USUAL_BETA, _MOST_SHORT_BETA))
         alpha = float(settings.alpha or _USUAL_ALPHA)

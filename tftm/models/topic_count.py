@@ -19,7 +19,6 @@ from tftm.models.open_topics import OpenTopics
 from tftm.models.run import Run
 from tftm.sampling.chain import Estimate, lay_out
 from tftm.sampling.watcher import write_curve
-from tftm.scoring.main_topic import Guide
 from tftm.scoring.topics import Topics
 
 _AUTO_COUNTS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 28, 32, 40, 48, 56, 64, 80, 96, 112,
@@ -30,13 +29,14 @@ _LEAST_KEPT = 0.65  # of the best trial's topics, when some are merged
 _LEAST_TEXTS_A_TOPIC = 5
 # One fold of a small corpus gives a curve that is mostly noise, so more are used until enough.
 _MOST_TEXTS_A_FOLD, _ENOUGH_TOKENS = 500, 5000
+_AUTO_FOLD_GROWTH, _AUTO_SMOOTHING = 4, 0.5
 _MOST_TOKENS = 1_000_000  # that a trial of `worthwhile_count` is fitted on
 
 
 class Search:
     def __init__(self, run: Run, settings: LDASettings, open_topics: OpenTopics) -> None:
         self._run, self._settings, self._open_topics = run, settings, open_topics
-        self._rows = np.arange(len(run.documents))
+        self._rows, self._is_auto = np.arange(len(run.documents)), settings.n_topics == "auto"
         self.curve: list[list[float]] = []  # (topics, the measure's value)
         # Topics, and texts that they were not fitted on.
         self._last_trial: tuple[Topics, Documents] | None = None
@@ -116,7 +116,8 @@ class Search:
     def _perplexity(self, n_topics: int) -> float:
         run = self._run
         documents = run.documents[self._rows].below(run.lexicon.n_topical)
-        n_folds = max(N_FOLDS, len(documents) // _MOST_TEXTS_A_FOLD)
+        a_fold = _MOST_TEXTS_A_FOLD * (_AUTO_FOLD_GROWTH if self._is_auto else 1)
+        n_folds = max(N_FOLDS, len(documents) // a_fold)
         folds = deal_folds(documents.fingerprints(), np.random.default_rng([run.seed, 1]), n_folds)
         folds[documents.lengths < 2] = -1  # completion needs two terms, so these stay in training
         logs = []
@@ -125,8 +126,8 @@ class Search:
             enough = documents.lengths[(folds >= 0) & (folds < fold)].sum() >= _ENOUGH_TOKENS
             if held.any() and documents.lengths[~held].any() and not enough:
                 counts, record = self._trial(self._rows[~held], n_topics, fold)
-                guide = Guide() if self._open_topics.as_short else None
-                topics = topics_of(run, counts, record.alpha, record.beta, guide)
+                counts = _smoothed(counts) if self._is_auto else counts
+                topics = topics_of(run, counts, record.alpha, record.beta)
                 logs.append(np.log(topics.perplexity(documents[held])))
                 self._last_trial = (topics, documents[held])
         logs = [value for value in logs if not np.isnan(value)]
@@ -143,6 +144,14 @@ class Search:
         return self._run.chain(
             f"search-{n_topics}-{fold}", layout, settings.schedule(), None, **options
         )
+
+
+def _smoothed(counts: TopicTerms) -> TopicTerms:
+    """With some of the whole corpus in each topic. Or small topics would lose by the words that
+    they happen to lack, and short texts would get very few."""
+    by_term = counts.matrix().toarray()
+    shared = _AUTO_SMOOTHING * by_term.mean(1, keepdims=True)
+    return TopicTerms.of_matrix(sparse.csr_array(by_term + shared))
 
 
 def _after_merging(topics: Topics, held_out: Documents, least: int) -> int:
