@@ -103,7 +103,7 @@ def test_a_bad_destination_is_refused_before_training(refused, write, rows, monk
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("sample m", "the ranker"),
+        ("sample m --method=lda --n_topics=auto", "n_topics auto"),
         ("sample m --method=prior --scorer=cosine", "Prior-LDA"),
         ("sample m --scorer=cosine --token_weighting=cf", "CF token weights"),
         ("- m --method=lda", "standard input"),

@@ -92,8 +92,9 @@ def test_background_topics_are_never_suggested(sample):
 def test_seed_words_name_and_steer_topics(sample):
     seeds = {"meals": ["food", "meal", "unheard-of"], 2: ["waiting", "hours"]}
     model = tftm.LDA(n_topics=6, seed_words=seeds, sweeps=60).fit(sample.texts)
-    assert model.topic_names_[:3] == ["meals", "topic 1", "topic 2"]
-    assert model.predict(["food meal", "waiting hours"]).tolist() == ["meals", "topic 2"]
+    meals, _, waiting = model.topic_names_[:3]
+    assert meals == "meals" and "wait" in waiting
+    assert model.predict(["food meal", "waiting hours"]).tolist() == [meals, waiting]
     assert model.rename({2: "delays"}).predict(["waiting"]).tolist() == ["delays"]
     with pytest.raises(tftm.UserError, match="name of its own"):
         model.rename({1: "meals"})

@@ -24,7 +24,8 @@ def fit_lda(settings: LDASettings, texts: Any, extras: Extras) -> Fit:
     labels, (topics, record, _) = open_topics.sample(n_topics or open_topics.usual_count())
     topics = emphasised(run, topics)
     model = run.finish(labels, topics, record, "proportions", {}, search_curve=search.curve)
-    labels = named_by_terms(model, open_topics.given_names)
+    # A drifted topic's first words are still its seeds, so it goes by its number.
+    labels = named_by_terms(model, {*open_topics.given_names, *open_topics.drifted})
     return Fit(replace(model, labels=labels), None, record.sweep_seconds)
 
 

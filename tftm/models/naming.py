@@ -1,6 +1,6 @@
 """Naming topics after their words, finding one model's in another, and carrying names over."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -16,8 +16,8 @@ _TERMS_COMPARED, _COMPARED_BY = 10, "tfitf-entropy"  # whatever the models' own 
 _NAME_PARTS, _LONG_NAME, _NAME_CHOICES = 3, 32, 12
 
 
-def named_by_terms(model: FittedModel, given: Mapping[int, str]) -> LabelSpace:
-    """Each topic that the user did not name is called after its first words and phrases."""
+def named_by_terms(model: FittedModel, kept: Container[int]) -> LabelSpace:
+    """Each topic whose name is not `kept` is called after its first words and phrases."""
     listed, rare = (
         model.top_terms(top_k, weighting, PUBLIC_TERM_DOCUMENTS, phrases=True)
         for top_k, weighting in ((_NAME_CHOICES, "distinctive"), (100, "tfitf-entropy"))
@@ -25,7 +25,7 @@ def named_by_terms(model: FittedModel, given: Mapping[int, str]) -> LabelSpace:
     names, taken = list(model.labels.names), set(map(spelling_key, model.labels.names))
     # Of two topics that begin alike, the larger gets the shorter name.
     for topic in np.argsort(-model.topics.counts.topic_total.numpy(), kind="stable").tolist():
-        if topic not in given:
+        if topic not in kept:
             choices = _names(model, _most_telling(listed, rare, topic))
             free = (name for name in choices if spelling_key(name) not in taken)
             names[topic] = next(free, numbered_topic(topic))
@@ -42,19 +42,19 @@ def _most_telling(listed: TopTerms, rare: TopTerms, topic: int) -> list[int]:
 
 
 def _names(model: FittedModel, best: list[int]) -> Iterator[str]:
-    """Ever longer, with no word twice. A phrase takes the place of a word of its own."""
-    lexicon, parts = model.lexicon, dict[int, set[int]]()
-    for place, entry in enumerate(best):
-        terms = lexicon.topical_terms_of(entry)
-        clashes = [part for part, own in parts.items() if own & terms]
-        if all(parts[part] < terms for part in clashes):
-            first = clashes[0] if clashes else None
-            kept = (part for part in parts if part == first or part not in clashes)
-            order = [entry if part == first else part for part in kept] + [entry] * (not clashes)
-            parts = {part: lexicon.topical_terms_of(part) for part in order}
-        name = " / ".join(lexicon.terms_and_phrases[part] for part in parts)
-        is_whole = len(parts) >= _NAME_PARTS or len(name) >= _LONG_NAME
-        if (is_whole or place == len(best) - 1) and name.strip() and not name.isdecimal():
+    """Ever longer, with no word twice. A phrase takes the place of a word that it holds."""
+    terms_of, spellings = model.lexicon.topical_terms_of, model.lexicon.terms_and_phrases
+    parts: list[int] = []
+    for entry in best:
+        clashes = [part for part in parts if terms_of(part) & terms_of(entry)]
+        if not clashes:
+            parts.append(entry)
+        elif all(terms_of(part) < terms_of(entry) for part in clashes):
+            parts[parts.index(clashes[0])] = entry
+            parts = [part for part in parts if part not in clashes]
+        name = " / ".join(spellings[part] for part in parts)
+        is_whole = len(parts) >= _NAME_PARTS or len(name) >= _LONG_NAME or entry == best[-1]
+        if is_whole and name.strip() and not name.isdecimal():
             yield name
 
 

@@ -40,6 +40,7 @@ class OpenTopics:
         self._seeded = {key: placed[key] if key in placed else next(free) for key in seed_words}
         named = {topic: key for key, topic in self._seeded.items() if not key.isdecimal()}
         self.given_names = dict(enumerate(listed)) | named
+        self.drifted: set[int] = set()  # the seeded topics that are not about their seeds
         self.least = max([len(listed) - 1, *self._seeded.values()]) + 1
         self.n_seeded = len(set(self._seeded.values()))
         self._seeds = Seeds(run, seed_words, self._seeded)
@@ -116,6 +117,7 @@ class OpenTopics:
             if shares[topic] >= _LEAST_SHARE_WITH_SEED:
                 continue
             name = self.given_names.pop(topic, None)
+            self.drifted.add(topic)
             logger.warning(
                 "Topic %d is not about its seed words, which only %.0f%% of its texts hold%s. "
                 "Give it more seeds, or ask for more topics",
