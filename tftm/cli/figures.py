@@ -25,8 +25,8 @@ def describe_folds(figures: Mapping[str, Any], n_texts: int, halved: bool) -> st
     texts, folds = figures["texts"], figures["folds"]
     if halved:
         return (
-            f"Out of fold: {texts:,} texts, each half scored by the other. The model learned from "
-            "both, so it does better; tftm evaluate on the same data takes five folds"
+            f"Out of fold: {texts:,} texts, each half scored by a model of the other half\n"
+            "That understates the whole model; tftm evaluate on the same data takes five folds"
         )
     if texts < n_texts:
         return f"Out of fold: {texts:,} of the {n_texts:,} texts, scored by a model of the others"

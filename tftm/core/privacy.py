@@ -26,7 +26,7 @@ class Support(NamedTuple):
         phrases: sparse.csr_array | None = None,
     ) -> "Support":
         """`phrases` says which documents hold each. They follow the terms."""
-        coded = np.array([any(map(str.isdigit, term)) for term in terms])
+        coded = np.array([not term.isalpha() and any(map(str.isdigit, term)) for term in terms])
         # Where most terms are codes, they are the corpus's words, and not reference numbers.
         coded &= coded[documents.terms].mean() < 0.5
         holds = without_copies(documents, coded, phrases)

@@ -31,7 +31,7 @@ class Inflections(NamedTuple):
     @classmethod
     def learn(cls, words: list[str], languages: Sequence[str], wanted: np.ndarray) -> "Inflections":
         """For the `wanted` words, less any that are codes."""
-        wanted = wanted & [not any(map(str.isdigit, word)) for word in words]
+        wanted = wanted & [word.isalpha() or not any(map(str.isdigit, word)) for word in words]
         own, stemmed = list(compress(words, wanted)), has_stemmer(languages)
         stems = base_forms(own, "stem", languages) if stemmed else _shared_beginnings(own)
         bases = [

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 from scipy.optimize import minimize
-from scipy.special import log_softmax
 
 SHARPNESS = 5.0  # turns standings into shares of a text
 N_INPUTS = 4
@@ -59,7 +58,9 @@ def fit_blend(voters: Sequence[str], ballots: Ballots) -> Blend:
     by_label = np.isin(voters, list(_BY_LABEL))
     answered = right.any(1)
     barred = np.where(valid[answered], 0, -1e4)
-    rows, targets = votes[answered], right[answered] / right[answered].sum(1, keepdims=True)
+    targets = right[answered] / right[answered].sum(1, keepdims=True)
+    by_voter = votes[answered].reshape(-1, len(voters)).T.copy()
+    chosen = by_voter @ targets.ravel()
 
     def weights_of(steps: np.ndarray) -> np.ndarray:
         """`steps` are in standard deviations. The last moves all the texts' votes together."""
@@ -68,10 +69,13 @@ def fit_blend(voters: Sequence[str], ballots: Ballots) -> Blend:
 
     def loss(steps: np.ndarray) -> tuple[float, np.ndarray]:
         weights = weights_of(steps)
-        log_shares = log_softmax(rows @ weights + barred, 1)
-        slopes = np.tensordot(np.exp(log_shares) - targets, rows, 2)
+        log_odds = (weights @ by_voter).reshape(barred.shape) + barred
+        best = log_odds.max(1, keepdims=True)
+        odds = np.exp(log_odds - best)
+        totals = odds.sum(1, keepdims=True)
+        slopes = by_voter @ (odds / totals).ravel() - chosen
         slopes *= np.where(by_label, _LABEL_SPREAD, _LOG_SPREAD * weights)
-        total = steps @ steps / 2 - (targets * log_shares).sum()
+        total = steps @ steps / 2 + (best + np.log(totals)).sum() - weights @ chosen
         return total, steps + np.append(slopes, slopes[~by_label].sum())
 
     start = np.zeros(len(voters) + 1)

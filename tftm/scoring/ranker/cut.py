@@ -29,16 +29,18 @@ def fit_choice(
     best = probabilities[fitting, 0]
     least, most = int(sizes.min(initial=1)), int(sizes.max(initial=1))
     support = np.bincount(truth.indices, minlength=truth.shape[1])
-    # Most places hold no label that even the lowest cut would give.
-    depth = max(int((probabilities >= _CUTS[0]).sum(1).max(initial=1)), least)
-    labels, probabilities, right = (each[:, :depth] for each in (labels, probabilities, right))
     place = np.arange(labels.shape[1])
+    # Only the labels that the lowest cut gives are in question, and some of them every cut gives.
+    possible, certain = (
+        Choice(cut, least, most).chosen(probabilities, probabilities, place)
+        for cut in (_CUTS[0], np.inf)
+    )
+    label, is_right = labels[possible], right[possible]
+    heights = np.where(certain, np.inf, probabilities)[possible]
 
     def merit(cut: float) -> float:
-        chosen = Choice(cut, least, most).chosen(probabilities, probabilities, place)
-        counts = [
-            np.bincount(labels[own], minlength=len(support)) for own in (chosen & right, chosen)
-        ]
+        chosen = heights >= cut
+        counts = [np.bincount(label, own, len(support)) for own in (chosen & is_right, chosen)]
         figures = averages(np.stack([*counts, support]))
         # With few texts F1 is noisy, so an unusual cut has to earn its place.
         penalty = 10 * (cut - _USUAL_CUT) ** 2 / (len(labels) + 1) ** 0.5

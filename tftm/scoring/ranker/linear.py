@@ -59,7 +59,9 @@ def clusters(
     widest = np.maximum(_WIDESPREAD, _WIDESPREAD_A_POSITIVE * counts[rows_of(keywords)])
     is_narrow = np.diff(by_feature.indptr)[keywords.indices] <= widest
     keywords = with_values(keywords, keywords.data * is_narrow)
-    order = used[np.argsort(-counts[used], kind="stable")]
+    # Rare labels of one text go together, and so share their positive and its hard negatives.
+    first_text = by_label.indices[by_label.indptr[used]]
+    order = used[np.lexsort((first_text, -counts[used]))]
     for start in range(0, len(order), _CLUSTER):
         labels = order[start : start + _CLUSTER]
         wanted = _HARD_NEGATIVES + _HARD_A_POSITIVE * counts[labels]

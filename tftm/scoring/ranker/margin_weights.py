@@ -83,4 +83,6 @@ def _solve(
         places = (units[unit].astype(np.int32), labels[label].astype(np.int32))
         entries.append((weights.ravel()[kept], *places))
     weight, unit, label = map(np.concatenate, zip(*entries, strict=True))
-    return sparse.csr_array((weight, (unit, label)), shape=(len(reach), n_labels)), intercepts
+    # Each label's units are in order already, so this way round nothing has to be sorted.
+    by_label = sparse.csc_array((weight, (unit, label)), shape=(len(reach), n_labels))
+    return by_label.tocsr(), intercepts
