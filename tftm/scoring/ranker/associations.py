@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+from tftm.core.batches import cut_by_cost
 from tftm.core.matrices import largest_in_rows, rows_of, with_values
 from tftm.scoring.ranker.material import Material
 
@@ -10,6 +11,7 @@ from tftm.scoring.ranker.material import Material
 KEYWORD_POWER = 4
 SMOOTHING = 2.0  # texts
 _KEYWORDS_A_LABEL, _DISCOUNT = 60, 0.3
+_ENTRIES_AT_ONCE = 2_000_000
 
 
 class Examples:
@@ -27,22 +29,33 @@ class Examples:
         self.feature_texts = (is_example @ holds).astype(np.int64)
         self.usable = self.feature_texts >= features.least_texts
 
-        # These tables are [labels, features].
-        by_label = material.by_label
-        together = with_values(by_label, is_example[by_label.indices]) @ holds
-        together = with_values(together, together.data * self.usable[together.indices])
-        of_label = self.label_rows[rows_of(together)]
-        of_feature = self.feature_texts[together.indices]
-        excess = np.maximum(together.data - of_label * of_feature / len(rows) - _DISCOUNT, 0)
+        # These tables are [labels, features]. Whole, they would be as large as the corpus.
+        by_label = with_values(material.by_label, is_example[material.by_label.indices])
+        self.best_association = np.zeros(holds.shape[1], np.float32)  # each feature's
+        precisions, keywords = [], []
+        for labels in cut_by_cost(by_label @ np.diff(holds.indptr), _ENTRIES_AT_ONCE):
+            association, precision = self._associate(by_label[labels] @ holds, labels)
+            np.maximum.at(self.best_association, association.indices, association.data)
+            keywords.append(_strongest(association))
+            precisions.append(_strongest(precision))
+        self.precisions, strongest = (sparse.vstack(each, "csr") for each in (precisions, keywords))
+        self.keyword_strength = strongest.sum(1)
+        shares = strongest.data / self.keyword_strength[rows_of(strongest)]
+        self.keywords = with_values(strongest, shares)
+
+    def _associate(
+        self, together: sparse.csr_array, labels: slice
+    ) -> tuple[sparse.csr_array, sparse.csr_array]:
+        """From some labels' counts of texts by feature: associations, and P(label | feature)."""
+        of_label = np.repeat(self.label_rows[labels].astype(np.float32), np.diff(together.indptr))
+        of_feature = self.feature_texts.take(together.indices).astype(np.float32)
+        excess = together.data - of_label * of_feature / len(self.rows) - _DISCOUNT
+        telling = (excess > 0) & self.usable.take(together.indices)
         # The cosine of a feature's and a label's sets of texts, less chance.
         sizes = np.sqrt((of_label + SMOOTHING) * (of_feature + SMOOTHING))
-        self.association = with_values(together, excess / sizes)
-        precision = (excess > 0) * together.data / (of_feature + SMOOTHING)
-        self.precisions = _strongest(with_values(together, precision))
-        keywords = _strongest(self.association)
-        self.keyword_strength = keywords.sum(1)
-        self.keywords = with_values(
-            keywords, keywords.data / self.keyword_strength[rows_of(keywords)]
+        precision = together.data / (of_feature + SMOOTHING)
+        return with_values(together, telling * excess / sizes), with_values(
+            together, telling * precision
         )
 
 

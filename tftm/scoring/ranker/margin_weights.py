@@ -19,8 +19,7 @@ _ENTRIES_AT_ONCE = 250_000  # so that scratch arrays stay in the cache
 def fit(examples: Examples) -> State:
     features, texts = examples.features, examples.feature_texts
     # A feature weighs by its rarity, and by its association with the label that it suits best.
-    best = np.zeros(len(texts), np.float32)
-    np.maximum.at(best, examples.association.indices, examples.association.data)
+    best = examples.best_association
     rarity = 1 + np.log((1 + len(examples.rows)) / (1 + texts))
     weight = examples.usable * features.weight * rarity**0.7 * (best + 0.01) ** 0.65
     weight = weight.astype(np.float32)

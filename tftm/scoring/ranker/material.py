@@ -5,6 +5,7 @@ from scipy import sparse
 
 from tftm.core.documents import Documents
 from tftm.core.matrices import pattern_of
+from tftm.runtime.memory import release_freed_memory
 from tftm.scoring.ranker.features import Features, Units, common_pairs, has_word_order
 from tftm.scoring.scorer import State, Training
 
@@ -29,6 +30,7 @@ class Material:
         self.units = Units(**self.unit_state)
         parts = [Documents(each.terms, each.offsets) for each in (texts, self.names.documents)]
         self.features = Features.read(Documents.join(parts), self.units, lexicon.inflected_terms)
+        release_freed_memory(len(texts.terms))
         of_names = self.names.by_label(len(training.labels)).T
         self.truth = sparse.vstack([training.truth, of_names], "csr", np.float32)
         self.truth = with_narrow_indices(self.truth)
