@@ -17,7 +17,7 @@ def held(size, ties=None, groups=None, every_fold=False):
 
 @pytest.mark.parametrize(
     ("size", "n_fits", "n_answers"),
-    [(1999, 5, 1999), (2000, 2, 2000), (30_000, 1, 6000), (160_000, 1, 8000)],
+    [(1999, 5, 1999), (3000, 5, 3000), (10_000, 2, 4000), (30_000, 1, 6000), (160_000, 1, 8000)],
 )
 def test_a_larger_corpus_takes_fewer_fits(size, n_fits, n_answers):
     found = held(size)
@@ -39,26 +39,21 @@ def test_a_group_is_held_out_whole_and_in_one_part():
         assert not np.ptp(numbers.reshape(-1, 30), axis=1).any()
 
 
-@pytest.fixture(params=["halves", "one fold"])
+@pytest.fixture(params=[1, 2])
 def shortcut(request, monkeypatch):
+    """So many folds are enough for 300 texts of one label each."""
     monkeypatch.setattr(held_out, "MANY_TEXTS", 100)
-    if request.param == "one fold":
-        monkeypatch.setattr(held_out, "_ENOUGH_ANSWERS", 50)
+    monkeypatch.setattr(held_out, "_ENOUGH_EXAMPLES", 50 * request.param)
     return request.param
 
 
 def test_figures_say_what_they_rest_on_and_refits_answer_every_text(shortcut, made_up):
-    texts, labels = made_up(300)
+    texts, labels = made_up(300, sizes=(1,))
     model = tftm.LabeledLDA(sweeps=0).fit(texts, labels)
-    record, again = model.fitted_.record, tftm.evaluate(model, texts, labels)
-    said = describe_folds(record.figures, record.n_texts, record.digest is None)
+    record, n_held = model.fitted_.record, 60 * shortcut
     assert model.figures_["r_precision"] > 0.95
-    if shortcut == "halves":
-        assert "300 texts, each half" in said
-        assert (again["basis"], again["folds"], again["texts"]) == ("cross-validation", 5, 300)
-    else:
-        assert "60 of the 300" in said
-        assert (again["texts"], record.residuals.n_texts) == (60, 60)
+    assert f"{n_held} of the 300" in describe_folds(record.figures, record.n_texts)
+    assert tftm.evaluate(model, texts, labels)["texts"] == record.residuals.n_texts == n_held
     labels[7] = [next(name for name in model.classes_ if name not in labels[7])]
     assert tftm.evaluate(model, texts, labels)["texts"] == 300
 

@@ -20,16 +20,11 @@ _OVERALL = {
 }
 
 
-def describe_folds(figures: Mapping[str, Any], n_texts: int, halved: bool) -> str:
+def describe_folds(figures: Mapping[str, Any], n_texts: int) -> str:
     """What the figures from training rest on."""
     texts, folds = figures["texts"], figures["folds"]
-    if halved:
-        return (
-            f"Out of fold: {texts:,} texts, each half scored by a model of the other half\n"
-            "That understates the whole model; tftm evaluate on the same data takes five folds"
-        )
     if texts < n_texts:
-        return f"Out of fold: {texts:,} of the {n_texts:,} texts, scored by a model of the others"
+        return f"Out of fold: {texts:,} of the {n_texts:,} texts, each scored without its fold"
     return f"Out of fold: {texts:,} texts, each scored without its fold, of {folds}"
 
 

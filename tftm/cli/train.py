@@ -178,7 +178,7 @@ def _describe_labels(model: "FittedModel", arguments: Namespace) -> None:
     from tftm.core.metrics import RARE_BELOW
 
     if figures := model.record.figures:
-        print(describe_folds(figures, model.record.n_texts, halved=model.record.digest is None))
+        print(describe_folds(figures, model.record.n_texts))
         print_overall(figures, "r_precision", "precision_at_1", "micro_f1", "macro_f1")
         print()
         print_by_label(figures, model.labels.given_names, _ROWS_SHOWN)

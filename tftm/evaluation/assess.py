@@ -93,7 +93,7 @@ def cross_validate(
     if not len(targets.labelled):
         raise UserError("no text has a label to compare with")
     texts, supervision = arrange(settings, texts, targets, space, groups)
-    rankings, n_folds, *_ = across_folds(settings, texts, supervision, folds)
+    rankings, n_folds, _ = across_folds(settings, texts, supervision, folds)
     figures = ranking_figures(supervision.truth, rankings, space.labels, supervision.truth.sum(0))
     return {"basis": "cross-validation", "folds": n_folds, **figures}
 

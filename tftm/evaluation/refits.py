@@ -40,7 +40,7 @@ def honest_answers(model: FittedModel, texts: Texts, truth: Truth, groups: np.nd
     if len(old := np.flatnonzero(seen)):
         rows, known = truth.rows[old], truth.matrix[old][:, : len(model.labels)]
         supervision = Supervision(model.labels, known, groups[rows])
-        rankings, n_folds, *_ = _out_of_fold(model, select(texts, rows), supervision)
+        rankings, n_folds, _ = _out_of_fold(model, select(texts, rows), supervision)
         parts.append((old, rankings))
     if len(new := np.flatnonzero(~seen)):
         parts.append((new, model.rank_for(documents[new], truth.matrix[new])))

@@ -146,10 +146,8 @@ def _measurements(
     figures = ranking_figures(truth, rankings, labels.labels, examples)
     # Copies share a fold, so they would show errors that the final model never makes.
     distinct = np.unique(documents.fingerprints(), return_index=True)[1]
-    # Halves understate the model, so `evaluate` and the report must not settle for their figures.
-    digest = None if out_of_fold.halved else labelled_digest(training.documents, training.truth)
     return {
         "figures": figures | {"folds": out_of_fold.n_folds},
-        "digest": digest,
+        "digest": labelled_digest(training.documents, training.truth),
         "residuals": Residuals.of(truth[distinct], rankings.at(distinct).given(len(labels))),
     }

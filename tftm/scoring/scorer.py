@@ -80,7 +80,6 @@ class OutOfFold(NamedTuple):
     rankings: Rankings
     n_folds: int
     rows: np.ndarray  # those training texts, ascending
-    halved: bool = False  # whether two folds stood in for five, to save time
 
 
 class Lessons(NamedTuple):

@@ -1,8 +1,4 @@
-"""Which texts the ranker holds out.
-
-The blend, the network and the cut gain from every held-out answer up to several thousand, and
-hardly mind how many texts the answering tables saw. So only a small corpus needs five folds.
-"""
+"""Which texts the ranker holds out: each in turn, or of a large corpus only as many as it needs."""
 
 from typing import NamedTuple
 
@@ -11,9 +7,9 @@ from scipy import sparse
 
 from tftm.core.folds import N_FOLDS, deal_folds
 
-MANY_TEXTS, _MANY_GROUPS = 2000, 100  # different ones; from these on, each half answers the other
-_ENOUGH_ANSWERS = 5000  # where a fifth of the texts is more, one fold is held out
-_TEXTS_A_FOLD = 8000  # about the most
+MANY_TEXTS, _MANY_GROUPS = 2000, 100  # different ones; with fewer, every fold is held out
+_ENOUGH_EXAMPLES = 3600  # of all labels together, for the blend, the network and the cut
+_TEXTS_A_FOLD = 8000  # a corpus of over five times as many has more folds
 
 
 class HeldOut(NamedTuple):
@@ -24,7 +20,10 @@ class HeldOut(NamedTuple):
     n_folds: int  # the first so many are held out
     folds: np.ndarray  # [texts]
     parts: np.ndarray  # [texts]
-    halved: bool = False
+
+    @property
+    def is_partial(self) -> bool:
+        return self.n_folds < self.n_dealt
 
     @property
     def rows(self) -> np.ndarray:
@@ -40,14 +39,13 @@ def hold_out(
 ) -> HeldOut:
     """Texts with equal `ties`, or in one group, stay together. `every_fold` asks for all five."""
     distinct = np.unique(ties, return_index=True)[1]
-    thorough = every_fold or len(distinct) < MANY_TEXTS or len(np.unique(groups)) < _MANY_GROUPS
-    if thorough or len(distinct) < N_FOLDS * _ENOUGH_ANSWERS:
-        folds = deal_folds(ties, generator, N_FOLDS if thorough else 2, groups, truth)
+    if every_fold or len(distinct) < MANY_TEXTS or len(np.unique(groups)) < _MANY_GROUPS:
+        folds = deal_folds(ties, generator, N_FOLDS, groups, truth)
         n_folds = int(folds.max(initial=-1)) + 1
-        return HeldOut(n_folds, n_folds, folds, folds, not thorough)
+        return HeldOut(n_folds, n_folds, folds, folds)
     most = max(N_FOLDS, len(distinct) // _TEXTS_A_FOLD)
-    parts, folds = np.divmod(deal_folds(ties, generator, 2 * most, groups, truth), most)
-    # Groups can leave a fold short.
-    answers = np.cumsum(np.bincount(folds[distinct]))
-    n_folds = 1 + int(np.searchsorted(answers, 0.9 * _ENOUGH_ANSWERS))
-    return HeldOut(len(answers), n_folds, folds, parts)
+    halves, folds = np.divmod(deal_folds(ties, generator, 2 * most, groups, truth), most)
+    examples = np.cumsum(np.bincount(folds[distinct], np.diff(truth.indptr)[distinct]))
+    # Where labels are very rare, more than five folds would take too long.
+    n_folds = min(1 + int(np.searchsorted(examples, _ENOUGH_EXAMPLES)), len(examples), N_FOLDS)
+    return HeldOut(len(examples), n_folds, folds, halves if n_folds == 1 else folds)

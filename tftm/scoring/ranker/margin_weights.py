@@ -58,7 +58,7 @@ def _solve(
     n_labels, to_units = truth.shape[1], of_units.T.tocsr()
     n_used = int(np.count_nonzero(examples.label_rows)) or 1
     a_label = max(_WEIGHTS_IN_ALL // n_used, _WEIGHTS_A_LABEL)
-    many_texts = len(examples.material.texts) >= MANY_TEXTS
+    many_texts = len(examples.material.texts) >= MANY_TEXTS and not len(examples.material.pool)
     intercepts = np.zeros(n_labels, np.float32)
     entries = [(np.zeros(0, np.float32), np.zeros(0, np.int32), np.zeros(0, np.int32))]
     for labels, rows in linear.clusters(values, truth, keywords, generator):

@@ -7,10 +7,17 @@ import tensorflow as tf
 
 from tftm.scoring.ranker.blend import prior_log_odds
 
-USUAL_STEPS = 600
 _HIDDEN, _BATCH, _RATE = 24, 512, 0.02
-_PENALTY = 10.0  # the precision of a Gaussian prior on the weights
 _LEAST_SPREAD = 0.05
+
+
+class Regimen(NamedTuple):
+    n_steps: int = 600
+    penalty: float = 10.0  # the precision of a Gaussian prior on the weights
+
+
+USUAL = Regimen()
+FOR_SOME_FOLDS = Regimen(1000, 5.0)  # makes up for the answers of the folds that are not held out
 
 
 class Network(NamedTuple):
@@ -42,7 +49,7 @@ def fit_networks(
     truth: np.ndarray,
     usable: list[np.ndarray],
     generator: np.random.Generator,
-    n_steps: int = USUAL_STEPS,
+    regimen: Regimen = USUAL,
 ) -> list[Network]:
     """One network for each mask of usable examples, by Adam on the log loss, all side by side.
 
@@ -50,7 +57,7 @@ def fit_networks(
     """
     # Most examples are easy negatives far down a shortlist. Draw those less, and weigh them more.
     chance = np.where(truth, 1, np.minimum(1.5 / (1 + np.arange(truth.shape[1])), 1)).ravel()
-    n_inputs, n_networks = inputs.shape[2], len(usable)
+    n_inputs, n_networks, n_steps = inputs.shape[2], len(usable), regimen.n_steps
     rows = inputs.reshape(-1, n_inputs)
     centre = rows.mean(0, np.float64).astype(np.float32)
     # One table, so that a batch is one gather.
@@ -71,7 +78,10 @@ def fit_networks(
     start[:, -1] = np.append(generator.normal(0, 0.1, _HIDDEN), 1)
     penalised = np.ones_like(start)
     penalised[:, -2], penalised[-1, -1] = 0.02, 0
-    weights, penalty = np.tile(start, (n_networks, 1, 1)), _PENALTY * penalised / sizes[..., None]
+    weights, penalty = (
+        np.tile(start, (n_networks, 1, 1)),
+        regimen.penalty * penalised / sizes[..., None],
+    )
     mean, square, scale = np.zeros_like(weights), np.zeros_like(weights), mass / sizes / _BATCH
     for step, drawn in enumerate(draws, 1):
         batch = table.take(drawn, 0)

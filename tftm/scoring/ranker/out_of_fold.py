@@ -15,9 +15,9 @@ from tftm.runtime.threads import map_in_threads
 from tftm.scoring.ranker.associations import Examples
 from tftm.scoring.ranker.blend import Ballots, Blend, fit_blend
 from tftm.scoring.ranker.folds import Judge, Shortlists
-from tftm.scoring.ranker.held_out import MANY_TEXTS, hold_out
+from tftm.scoring.ranker.held_out import hold_out
 from tftm.scoring.ranker.material import Material
-from tftm.scoring.ranker.network import USUAL_STEPS
+from tftm.scoring.ranker.network import FOR_SOME_FOLDS, USUAL
 from tftm.scoring.ranker.self_training import Taught, teach
 from tftm.scoring.ranker.signals import SIGNALS
 from tftm.scoring.ranker.unmeasured import unmeasured_state
@@ -28,7 +28,7 @@ from tftm.scoring.topics import Topics
 _LEAST_DEPTH, _DEPTH_A_LABEL = 16, 5
 # Among a thesaurus's subjects, a text matches many names by chance, and they take longer to sort.
 _THESAURUS_LABELS, _THESAURUS_DEPTH, _THESAURUS_STEPS = 5000, 60, 2000
-_BLEND_TEXTS, _STEPS_FOR_MANY = 2500, 1000
+_BLEND_TEXTS = 2500
 # The limit on BLAS's threads is the whole process's, so fits take turns to set and restore it.
 _BLAS_LIMIT = threading.Lock()
 
@@ -70,11 +70,11 @@ class _Folds:
         self.voters = [voter for name in self.signals for voter in SIGNALS[name].voters]
         # A shortlist holds every label, if that is not many more.
         depth = max(_LEAST_DEPTH, _DEPTH_A_LABEL * self.truth.nnz // max(n_texts, 1))
-        self.depth, self.n_steps = depth if n_labels > 2 * depth else n_labels, USUAL_STEPS
-        if len(distinct) >= MANY_TEXTS:
-            self.n_steps = _STEPS_FOR_MANY
+        self.depth = depth if n_labels > 2 * depth else n_labels
+        self.regimen = FOR_SOME_FOLDS if self.held.is_partial else USUAL
         if training.names.listed.sum() > _THESAURUS_LABELS:
-            self.depth, self.n_steps = max(self.depth, _THESAURUS_DEPTH), _THESAURUS_STEPS
+            self.depth = max(self.depth, _THESAURUS_DEPTH)
+            self.regimen = self.regimen._replace(n_steps=_THESAURUS_STEPS)
 
     def fit(self) -> Lessons:
         final, measured = both(lambda: self._teach(None), self._measure)
@@ -100,11 +100,9 @@ class _Folds:
         blend, lists = self._answer(parts)
         answered = Answered(self.truth[rows], self.speaks[rows], self._fitting()[rows], parts)
         state, rankings = weigh(
-            lists, answered, self.truth, "encoder" in self.signals, self._generator(2), self.n_steps
+            lists, answered, self.truth, "encoder" in self.signals, self._generator(2), self.regimen
         )
-        return state | {"blend": blend}, OutOfFold(
-            rankings, self.held.n_dealt, rows, self.held.halved
-        )
+        return state | {"blend": blend}, OutOfFold(rankings, self.held.n_dealt, rows)
 
     def _teach(self, fold: int | None) -> Taught:
         """Without one fold, or with all."""

@@ -9,7 +9,7 @@ from tftm.core.answers import Choice, Rankings
 from tftm.scoring.ranker.cut import fit_choice
 from tftm.scoring.ranker.familiarity import FAMILIAR, familiarity, fit_usual, measures
 from tftm.scoring.ranker.folds import Shortlists
-from tftm.scoring.ranker.network import fit_networks
+from tftm.scoring.ranker.network import Regimen, fit_networks
 from tftm.scoring.scorer import State
 
 _TEXTS_AT_ONCE = 1000
@@ -30,7 +30,7 @@ def weigh(
     all_truth: sparse.csr_array,
     has_encoder: bool,
     generator: np.random.Generator,
-    n_steps: int,
+    regimen: Regimen,
 ) -> tuple[State, Rankings]:
     """A text's ranking is by a network and a cut that left out its part."""
     truth, speaks, fitting, parts = answered
@@ -40,7 +40,7 @@ def weigh(
     # Where no held-out text could be answered, wrong answers say nothing of the signals.
     telling = own.known & speaks[:, None] & fitting.any()
     usable = [telling & (own_parts != part)[:, None] for part in numbers]
-    *networks, network = fit_networks(own.inputs, right, [*usable, telling], generator, n_steps)
+    *networks, network = fit_networks(own.inputs, right, [*usable, telling], generator, regimen)
 
     chances = (lists.known & lists.has_words[:, None]).astype(np.float32)
     for part, part_network in enumerate(networks):
