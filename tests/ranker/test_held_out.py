@@ -17,7 +17,7 @@ def held(size, ties=None, groups=None, every_fold=False):
 
 @pytest.mark.parametrize(
     ("size", "n_fits", "n_answers"),
-    [(1999, 5, 1999), (3000, 5, 3000), (10_000, 2, 4000), (30_000, 1, 6000), (160_000, 1, 8000)],
+    [(1999, 5, 1999), (3000, 5, 3000), (10_000, 3, 6000), (30_000, 1, 6000), (160_000, 1, 8000)],
 )
 def test_a_larger_corpus_takes_fewer_fits(size, n_fits, n_answers):
     found = held(size)

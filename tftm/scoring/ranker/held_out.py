@@ -8,7 +8,7 @@ from scipy import sparse
 from tftm.core.folds import N_FOLDS, deal_folds
 
 MANY_TEXTS, _MANY_GROUPS = 2000, 100  # different ones; with fewer, every fold is held out
-_ENOUGH_EXAMPLES = 3600  # of all labels together, for the blend, the network and the cut
+_ENOUGH_EXAMPLES = 5000  # of all labels together, for the blend, the network and the cut
 _TEXTS_A_FOLD = 8000  # a corpus of over five times as many has more folds
 
 

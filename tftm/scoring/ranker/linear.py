@@ -24,9 +24,9 @@ _RIDGE = 1 / (2 * 0.6)  # 1 / 2C
 _CONSTANT_SQUARED = 0.01  # of the feature that carries the intercept
 _UNBOUNDED = 1e9
 _BLOCK, _EPOCHS = 128, 4
-# Among many blocks, solving one more exactly is wasted, as the others soon move its margins.
-_STEPS_A_BLOCK, _STEPS_AMONG_MANY = 8, 5
-_ALL_AT_ONCE, _CLUSTER = 192, 32  # labels
+# Clusters leave out most negatives, so solving their blocks more exactly gains nothing.
+_STEPS_A_BLOCK, _STEPS_IN_HASTE = 8, 5
+ALL_AT_ONCE, _CLUSTER = 192, 32  # labels
 _HARD_NEGATIVES, _HARD_A_POSITIVE, _RANDOM_NEGATIVES = 12, 4, 256
 # A keyword in more texts than either tells little of which are hard, and is slow to follow.
 _WIDESPREAD, _WIDESPREAD_A_POSITIVE = 2000, 50
@@ -52,7 +52,7 @@ def clusters(
     """
     n_texts, counts = truth.shape[0], np.bincount(truth.indices, minlength=truth.shape[1])
     used = np.flatnonzero(counts)
-    if 0 < len(used) <= _ALL_AT_ONCE:
+    if 0 < len(used) <= ALL_AT_ONCE:
         yield used, generator.permutation(n_texts)
         return
     by_feature, by_label = values.T.tocsr(), truth.T.tocsr()
@@ -75,7 +75,7 @@ def solve(
     values: sparse.csr_array,
     truth: np.ndarray,
     generator: np.random.Generator,
-    many_texts: bool = False,
+    in_haste: bool = False,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Weights [features, labels] and intercepts, for non-negative values and a boolean truth.
 
@@ -89,7 +89,7 @@ def solve(
         blocks.append(_Block(rows, gram, step, np.zeros(truth[rows].shape, np.float32)))
     weights = np.zeros((values.shape[1], truth.shape[1]), np.float32)
     intercepts = np.full(truth.shape[1], -1, np.float32)
-    n_steps = _STEPS_AMONG_MANY if many_texts else _STEPS_A_BLOCK
+    n_steps = _STEPS_IN_HASTE if in_haste else _STEPS_A_BLOCK
     for _ in range(_EPOCHS):
         for number in generator.permutation(len(blocks)):
             block = blocks[number]

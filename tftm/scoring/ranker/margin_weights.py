@@ -59,15 +59,16 @@ def _solve(
     n_used = int(np.count_nonzero(examples.label_rows)) or 1
     a_label = max(_WEIGHTS_IN_ALL // n_used, _WEIGHTS_A_LABEL)
     many_texts = len(examples.material.texts) >= MANY_TEXTS and not len(examples.material.pool)
+    in_haste = many_texts and n_used > linear.ALL_AT_ONCE
     intercepts = np.zeros(n_labels, np.float32)
     entries = [(np.zeros(0, np.float32), np.zeros(0, np.int32), np.zeros(0, np.int32))]
     for labels, rows in linear.clusters(values, truth, keywords, generator):
         used, own_values = used_columns(values[rows])
         own_truth = truth[rows][:, labels].astype(bool).toarray()
-        weights, intercepts[labels] = linear.solve(own_values, own_truth, generator, many_texts)
+        weights, intercepts[labels] = linear.solve(own_values, own_truth, generator, in_haste)
         units, folding = used_columns(to_units[used])
         most = a_label * len(labels) + _WEIGHTS_AN_EXAMPLE * np.count_nonzero(own_truth)
-        if many_texts and len(units) > most:
+        if in_haste and len(units) > most:
             # A prefix reaches many units, most of which can have no weight that would be kept.
             bounds = (np.abs(weights).max(1) @ folding) * reach[units]
             likely = np.sort(np.argpartition(-bounds, most)[:most])
