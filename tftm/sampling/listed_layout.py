@@ -17,7 +17,7 @@ from tftm.sampling.sweep import Band, State, joined
 
 _BUNDLES = (2, 3, 4, 6, 8)  # candidates; larger bundles are fewer, but hold more padding
 _DENSE_PAIRS, _SHORT_ROW = 16_000_000, 16
-_BUNDLE_OVERHEAD = 0.8  # in candidates
+_BUNDLE_OVERHEAD = 1.8  # in candidates
 
 
 class ListedLayout(Layout):
@@ -118,10 +118,10 @@ class ListedLayout(Layout):
         widest = self.costs.max(initial=0) // self._bundle
         usual = -(-work // self._bundle // 64) * 64
         bundles = self._size("bundles", doubled_until(widest, usual, 2**31))
-        # Room for the usual number of tokens to a bundle, in eighths; for small problems, a half.
+        # Room for the usual number of tokens to a bundle, in sixteenths; for small problems, a half.
         share = self.n_sampled * self._bundle / max(self.lengths @ self.costs, 1)
-        eighths = math.ceil(8 * share) if self.n_shards > 1 else 4
-        tokens = self._choice("tokens", max(eighths, 1) * bundles // 8)
+        sixteenths = math.ceil(16 * share) if self.n_shards > 1 else 8
+        tokens = self._choice("tokens", max(sixteenths, 1) * bundles // 16)
         return Room(tokens, bundles * self._bundle)
 
     def _empty_blocks(self, n_blocks: int, room: Room) -> tuple[ListedBlocks, type]:
