@@ -242,3 +242,14 @@ def test_only_the_latest_traces_are_kept(monkeypatch):
     for size in (1, 2, 1, 3, 2, 1):
         assert doubled(tf.ones(size)).numpy().sum() == 2 * size
     assert traced == [1, 2, 3, 1]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["listed", "open"])
+def test_shards_and_parts_may_be_empty(kind):
+    counts, uses = sparse.csr_array([[900, 0, 3], [0, 0, 0], [1, 0, 0]]), np.ones((3, 2))
+    candidates = sparse.csr_array(uses) if kind == "listed" else None
+    layout = lay_out(Problem(counts, 2, candidates, 0.1, 0.01), like={"shards": 8})
+    estimate, record = Chain(layout, Schedule(2, 1, 1), [0]).run()
+    assert estimate.matrix().sum(1).tolist() == [901, 0, 3]
+    assert 1 < record.curve[-1][1] < 2

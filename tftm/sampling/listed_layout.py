@@ -118,7 +118,7 @@ class ListedLayout(Layout):
         widest = self.costs.max(initial=0) // self._bundle
         usual = -(-work // self._bundle // 64) * 64
         bundles = self._size("bundles", doubled_until(widest, usual, 2**31))
-        # Room for the usual number of tokens to a bundle, in sixteenths; for small problems, a half.
+        # The usual number of tokens to a bundle, in sixteenths; for small problems, a half.
         share = self.n_sampled * self._bundle / max(self.lengths @ self.costs, 1)
         sixteenths = math.ceil(16 * share) if self.n_shards > 1 else 8
         tokens = self._choice("tokens", max(sixteenths, 1) * bundles // 16)

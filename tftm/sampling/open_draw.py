@@ -53,11 +53,14 @@ class OpenBlocks(NamedTuple):
         staying = barrier(conditional_without(held, gathered, priors.at(old)))
         lanes = groups[0].scale.shape[0]
 
-        def rates_in(number: int) -> tf.Tensor:
+        def others_in(number: int) -> tf.Tensor:
+            # Zeroing a factor, not the product, lets the CPU multiply and add up in one step.
+            phi, theta = groups[number].factors(block)
             is_old = (old - number * lanes)[:, None] == tf.range(lanes)
-            return tf.where(is_old, staying[:, None], groups[number].rates(block))
+            return phi * tf.where(is_old, 0.0, theta)
 
-        lane = pick(_lane_sums(map(rates_in, range(len(groups)))), fork(key, 0))
+        own = tf.where((old % lanes)[:, None] == tf.range(lanes), staying[:, None], 0.0)
+        lane = pick(_lane_sums([own, *map(others_in, range(len(groups)))]), fork(key, 0))
         if len(groups) == 1:
             return lane
         rates = [
@@ -69,17 +72,19 @@ class OpenBlocks(NamedTuple):
     def mass(self, counts: Counts, priors: Priors) -> tf.Tensor:
         """For each token, Σ_c (n_dc + α) Φ_cw."""
         block, groups = OpenBlocks(*map(barrier, self)), self._groups(counts, priors)
-        return sum(_lane_sums(group.rates(block) for group in groups))
+        return sum(_lane_sums(tf.multiply(*group.factors(block)) for group in groups))
 
     def _groups(self, counts: Counts, priors: Priors) -> list["_Group"]:
         width = priors.beta_total.shape[0]
         by_term, by_document, by_shard = (tf.reshape(table, [-1, width]) for table in counts)
         scale = barrier(topic_scale(tf.gather(by_shard, self.shard), priors))
+        columns = (by_term, by_document, scale, barrier(priors.beta * scale))
         lanes = topic_grid(width)[1]
-        return [
-            _Group(by_term[:, topics], by_document[:, topics], scale[topics], priors.at(topics))
-            for topics in (slice(first, first + lanes) for first in range(0, width, lanes))
-        ]
+
+        def group(topics: slice) -> _Group:
+            return _Group._make([*(table[..., topics] for table in columns), priors.at(topics)])
+
+        return [group(slice(first, first + lanes)) for first in range(0, width, lanes)]
 
 
 class _Group(NamedTuple):
@@ -89,13 +94,14 @@ class _Group(NamedTuple):
     by_term: tf.Tensor
     by_document: tf.Tensor
     scale: tf.Tensor
+    least_phi: tf.Tensor  # of a term with no count
     priors: Priors
 
-    def rates(self, block: OpenBlocks) -> tf.Tensor:
-        """[tokens, lanes]"""
-        by_term = tf.gather(self.by_term, block.term)
-        by_document = tf.gather(self.by_document, block.document)
-        return conditional(by_term, by_document, self.scale, self.priors)
+    def factors(self, block: OpenBlocks) -> tuple[tf.Tensor, tf.Tensor]:
+        """The two of `conditional`, each [tokens, lanes], in as few steps as can be."""
+        by_term = tf.cast(tf.gather(self.by_term, block.term), tf.float32)
+        by_document = tf.cast(tf.gather(self.by_document, block.document), tf.float32)
+        return by_term * self.scale + self.least_phi, by_document + self.priors.alpha
 
     def rate(self, block: OpenBlocks, lane: tf.Tensor) -> tf.Tensor:
         """[tokens], each in its own lane."""
