@@ -5,6 +5,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from threadpoolctl import threadpool_info
 
 import tftm
+from tftm.runtime.overlap import Overlap
 from tftm.scoring.ranker import out_of_fold
 from tftm.scoring.ranker.signals import SIGNALS, Signal
 
@@ -32,7 +33,7 @@ def test_a_text_scores_the_same_alone_in_a_batch_and_after_saving(model, made_up
 
 def test_threads_change_nothing(model, made_up, monkeypatch):
     monkeypatch.setattr(out_of_fold, "map_in_threads", lambda work, steps: list(map(work, steps)))
-    monkeypatch.setattr(out_of_fold, "both", lambda first, second: (first(), second()))
+    monkeypatch.setattr(Overlap, "both", lambda _, first, second, at_once=True: (first(), second()))
     texts, labels = made_up(200)
     before = threadpool_info()
     assert np.array_equal(fitted(texts, labels).predict_proba(texts), model.predict_proba(texts))

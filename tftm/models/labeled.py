@@ -21,7 +21,7 @@ from tftm.models.labelled_topics import LabelledTopics, labelled_topics
 from tftm.models.pool import Pool, choose_pool
 from tftm.models.reading import Supervision
 from tftm.models.run import Extras, Fit, Run
-from tftm.runtime.overlap import both, fulfil
+from tftm.runtime.overlap import Overlap, fulfil
 from tftm.runtime.team import ALONE, Team
 from tftm.runtime.threads import on_cpu
 from tftm.sampling.chain import Record
@@ -102,7 +102,7 @@ def fit_arranged(
         run.lexicon, run.documents, labels, truth, groups, lambda: sampled.result().topics,
         lambda rows, name: sampled.result().refit(rows, name), run.remember,
         run.names, Pool(run, labels, run.names), questions, settings.plain()["omit_signals"] or [],
-        run.seed, run.team, every_fold,
+        run.seed, run.team, Overlap(), every_fold,
     )  # fmt: skip
 
     def sample() -> Record:
@@ -115,7 +115,9 @@ def fit_arranged(
     # Sampling leaves Python free, so the scorer starts beside it. Not for a large corpus, where
     # their memory would add up and Ctrl-C would wait long, nor a team's calls come out of order.
     at_once = len(run.documents.terms) < _TOKENS_AT_ONCE and team.size == 1
-    record, lessons = both(sample, lambda: SCORERS[settings.scorer].fit(training), at_once)
+    record, lessons = training.overlap.both(
+        sample, lambda: SCORERS[settings.scorer].fit(training), at_once
+    )
     state, topics, out_of_fold, guessed = lessons
     learned = _measurements(training, out_of_fold, examples) if out_of_fold else {}
     named = np.isin(np.arange(len(labels)), run.names.label)

@@ -1,7 +1,8 @@
 """Running independent stages of a fit at the same time."""
 
+import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import TypeVar
 
 from tftm.runtime.threads import on_cpu
@@ -10,15 +11,29 @@ First = TypeVar("First")
 Second = TypeVar("Second")
 
 
-def both(
-    first: Callable[[], First], second: Callable[[], Second], at_once: bool = True
-) -> tuple[First, Second]:
-    """The first runs on this thread, and the second on another or after it."""
-    if not at_once:
-        return first(), second()
-    with ThreadPoolExecutor(1) as beside:
-        later = beside.submit(on_cpu()(second))
-        return first(), later.result()
+class Overlap:
+    """One fit's threads. Only the main one hears Ctrl-C, so long loops must call `check`."""
+
+    def __init__(self) -> None:
+        self._abandoned = threading.Event()
+
+    def both(
+        self, first: Callable[[], First], second: Callable[[], Second], at_once: bool = True
+    ) -> tuple[First, Second]:
+        """The first runs on this thread, and the second on another or after it."""
+        if not at_once:
+            return first(), second()
+        with ThreadPoolExecutor(1) as beside:
+            later = beside.submit(on_cpu()(second))
+            try:
+                return first(), later.result()
+            except BaseException:
+                self._abandoned.set()
+                raise
+
+    def check(self) -> None:
+        if self._abandoned.is_set():
+            raise CancelledError
 
 
 def fulfil(promise: Future[First], compute: Callable[[], First]) -> First:

@@ -11,6 +11,7 @@ from scipy import sparse
 from tftm.core.answers import Choice, Rankings
 from tftm.core.documents import UNKNOWN, Documents
 from tftm.core.label_space import LabelSpace
+from tftm.runtime.overlap import Overlap
 from tftm.runtime.team import Team
 from tftm.scoring.bags import Tokens
 from tftm.scoring.topics import Topics
@@ -71,6 +72,7 @@ class Training(NamedTuple):
     omit_signals: list[str]
     seed: int
     team: Team
+    overlap: Overlap
     every_fold: bool  # whether all five folds are held out in turn, however many the texts are
 
 

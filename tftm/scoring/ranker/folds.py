@@ -65,6 +65,7 @@ class Judge:
         signals = self.signals
 
         def read(tokens: Tokens) -> tuple[tf.Tensor, ...]:
+            self._material.check_wanted()
             batch = signals.read(tokens, blend, depth)
             inputs = tf.cast(signals.inputs(batch, blend, batch.shortlist), tf.float32)
             return batch.shortlist, inputs, clues(batch)

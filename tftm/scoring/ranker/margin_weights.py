@@ -63,6 +63,7 @@ def _solve(
     intercepts = np.zeros(n_labels, np.float32)
     entries = [(np.zeros(0, np.float32), np.zeros(0, np.int32), np.zeros(0, np.int32))]
     for labels, rows in linear.clusters(values, truth, keywords, generator):
+        examples.material.check_wanted()
         used, own_values = used_columns(values[rows])
         own_truth = truth[rows][:, labels].astype(bool).toarray()
         weights, intercepts[labels] = linear.solve(own_values, own_truth, generator, in_haste)

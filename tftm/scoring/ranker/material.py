@@ -20,6 +20,7 @@ class Material:
         """`distinct` has one row of each set of copies."""
         texts, lexicon, self.names = training.documents, training.lexicon, training.names
         self.texts, self.pool, self.lexicon = texts, training.pool.documents, lexicon
+        self.check_wanted = training.overlap.check  # stops a fit that has been interrupted
         self.unit_state: State = {
             "n_terms": len(lexicon.terms),
             "pairs": common_pairs(

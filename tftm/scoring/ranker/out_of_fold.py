@@ -10,7 +10,6 @@ from threadpoolctl import threadpool_limits
 from tftm.core.documents import Documents
 from tftm.core.matrices import largest_in_rows
 from tftm.errors import UserError
-from tftm.runtime.overlap import both
 from tftm.runtime.threads import map_in_threads
 from tftm.scoring.ranker.associations import Examples
 from tftm.scoring.ranker.blend import Ballots, Blend, fit_blend
@@ -77,7 +76,7 @@ class _Folds:
             self.regimen = self.regimen._replace(n_steps=_THESAURUS_STEPS)
 
     def fit(self) -> Lessons:
-        final, measured = both(lambda: self._teach(None), self._measure)
+        final, measured = self.training.overlap.both(lambda: self._teach(None), self._measure)
         rows = np.arange(len(self.folds))
         state: State = {
             "units": self.material.unit_state,

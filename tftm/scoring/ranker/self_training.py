@@ -47,6 +47,7 @@ def teach(
     topics = seeded = pool.seeded(topics)
     n_rounds = _ROUNDS if len(material.texts) else _ROUNDS_WITH_NO_EXAMPLE
     for number in range(1, n_rounds + 1):
+        material.check_wanted()
         voting = {each: state for each, state in states.items() if SIGNALS[each].voters}
         learned = Learned(voting, topics, training.labels)
         teacher = Signals(learned, material.units, material.known(examples.text_rows))
