@@ -18,10 +18,11 @@ def with_values(matrix: sparse.csr_array, values: np.ndarray) -> sparse.csr_arra
     return result
 
 
-def pattern_of(matrix: sparse.csr_array) -> sparse.csr_array:
-    """1 at each stored entry, in float32. It shares the matrix's indices."""
-    ones = np.ones(matrix.nnz, np.float32)
-    return sparse.csr_array((ones, matrix.indices, matrix.indptr), shape=matrix.shape)
+def pattern_of(matrix: sparse.csr_array, n_rows: int) -> sparse.csr_array:
+    """1 at each stored entry of the first rows, in float32. It shares the matrix's indices."""
+    size = matrix.indptr[n_rows]
+    stored = (np.ones(size, np.float32), matrix.indices[:size], matrix.indptr[: n_rows + 1])
+    return sparse.csr_array(stored, shape=(n_rows, matrix.shape[1]))
 
 
 def largest_in_rows(matrix: sparse.csr_array, most: int | np.ndarray) -> sparse.csr_array:

@@ -37,9 +37,11 @@ class Material:
         self.truth = with_narrow_indices(self.truth)
         self.by_label = self.truth.T.tocsr()
 
-    def holds(self) -> sparse.csr_array:
+    def holds(self, with_names: bool = True) -> sparse.csr_array:
         """0/1 [rows, features]. The first features are the terms."""
-        return pattern_of(self.features.values)
+        return pattern_of(
+            self.features.values, self.truth.shape[0] if with_names else len(self.texts)
+        )
 
     def known(self, text_rows: np.ndarray) -> np.ndarray:
         """Which labels have a name in a vocabulary, or an example among these texts."""

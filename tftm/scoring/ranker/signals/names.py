@@ -60,7 +60,7 @@ class NameMatch(Signal):
     def fit(examples: Examples) -> State:
         material, label = examples.material, examples.material.names.label
         words, rarity = _weighed_words(material)
-        holds, by_feature = material.holds(), words.astype(np.float32)
+        holds, by_feature = material.holds(with_names=False), words.astype(np.float32)
         by_feature.resize(holds.shape[1], len(label))
         held = (holds @ by_feature)[examples.text_rows]
         text, phrase = with_values(held, held.data >= _WHOLLY).tocoo().coords
