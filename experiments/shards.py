@@ -20,10 +20,8 @@ from experiments.tables import print_table
 from experiments.timing import shown
 from tftm.runtime.threads import n_cores
 from tftm.sampling.chain import lay_out
-from tftm.sampling.compiling import Handle
 from tftm.sampling.layout import Layout
 from tftm.sampling.problem import Problem
-from tftm.sampling.sweep import compiled_resample_round
 
 FLAGS = flags.FLAGS
 ALPHA, BETA = 0.1, 0.01
@@ -64,34 +62,28 @@ def sweep_times(layouts: list[Layout]) -> np.ndarray:
     return np.array([list(map(cpu_seconds, jobs)) for _ in range(FLAGS.repeats)]) / _SWEEPS_A_CALL
 
 
-def call_times(layout: Layout) -> np.ndarray:
-    """[rounds, bands] CPU seconds of each of a sweep's calls, made alone.
+def parallel_seconds(layout: Layout, sweep_seconds: float) -> np.ndarray:
+    """A sweep's time with a core for each band. A round lasts as long as its fullest band.
 
-    Each includes being called from Python, which costs more than a real sweep's hand-over.
+    Starting the calls is timed as a sweep of no blocks. The first figure takes it that the cores
+    do not share that work, and the second that they do. Neither knows of limits on memory's speed.
     """
-    key, priors = tf.constant(_KEY), layout.priors(ALPHA, BETA)
-    state = layout.start(key)
-    by_topic = tf.tile(state.by_topic, [layout.band_size])
-
-    def timed(round_: int, band: int) -> float:
-        tables = (state.assignments[band], state.by_term[round_ ^ band], state.by_document[band])
-        given = (tf.constant(round_), tuple(map(Handle.of, tables)), by_topic, priors[band], key)
-        call = partial(compiled_resample_round, layout.bands[band], *given, tf.constant(1))
-        return cpu_seconds(call)
-
-    sides = range(layout.n_bands)
-    sweeps = [[[timed(round_, band) for band in sides] for round_ in sides] for _ in range(5)]
-    return np.min(sweeps, 0)
+    blocks = np.diff([band.round_starts for band in layout.bands])
+    drawing = sweep_seconds * blocks.max(0).sum() / blocks.sum()
+    layout.bands = tuple(
+        band._replace(round_starts=tf.zeros_like(band.round_starts)) for band in layout.bands
+    )
+    starting = sweep_times([layout]).min()
+    return drawing + starting / np.array([1, layout.n_bands])
 
 
 def row(job: str) -> list[str]:
     problem = problem_of(job)
     usual = lay_out(problem)
     two, own = sweep_times([lay_out(problem, like={"shards": 2}), usual]).T
-    # A round lasts as long as its slowest call.
-    calls = (call_times(lay_out(problem, like={"bands": n})) for n in CORES if n <= usual.n_shards)
-    on_two, *on_more = (times.max(1).sum() for times in calls)
-    gains = [f"{on_two / seconds:.1f}×" for seconds in on_more]
+    layouts = (lay_out(problem, like={"bands": n}) for n in CORES if n <= usual.n_shards)
+    on_two, *on_more = (parallel_seconds(layout, median(own)) for layout in layouts)
+    gains = ["{:.1f} to {:.1f}×".format(*on_two / seconds) for seconds in on_more]
     gains += [""] * (len(CORES) - 1 - len(gains))
     return [job, str(usual.n_shards), shown(median(own)), f"{median(own / two) - 1:+.0%}", *gains]
 
@@ -99,7 +91,7 @@ def row(job: str) -> list[str]:
 def main(_: list[str]) -> None:
     measured = ("Job", "Shards", "A sweep's CPU time", "Against 2 shards")
     print_table(
-        f"Measured on {n_cores()} cores; then speed against 2 cores, estimated from calls' times",
+        f"Measured on {n_cores()} cores; then speed against 2 cores, estimated from cells' times",
         (*measured, *(f"{cores} cores" for cores in CORES[1:])),
         map(row, FLAGS.jobs),
     )
