@@ -19,5 +19,6 @@ class Pick(NamedTuple):
 
 class Theme(NamedTuple):
     words: list[str]
+    keywords: list[str]  # the words that mostly occur in this theme alone
     share: float  # of the texts
     examples: list[str]

@@ -24,6 +24,7 @@ from tftm.web.review.handover import private_output
 _CANDIDATES, _EVIDENCE_WORDS = 9, 4  # a digit for each candidate
 _MOST_UNLABELLED = 5000  # in a background fit, so that it stays short
 _MOST_THEMES, _TEXTS_A_THEME, _THEME_WORDS, _THEME_EXAMPLES = 12, 30, 6, 2
+_THEME_KEYWORDS, _KEYWORD_SHARE = 12, 0.5
 
 
 class _RememberingEncoder(Encoder):
@@ -98,11 +99,16 @@ class Learner:
         n_topics = int(np.clip(len(texts) // _TEXTS_A_THEME, 2, _MOST_THEMES))
         model = LDA(n_topics=n_topics, encoder=self._encoder).fit(texts)
         shares, index = model.transform(texts).mean(0), model.index(texts)
-        themes = []
+        counts, themes = model.topic_term_counts_, []
+        # As a keyword, "great" would put its theme's label on every second review.
+        is_own = counts.toarray() >= _KEYWORD_SHARE * counts.sum(0)
         for topic in np.argsort(-shares).tolist():
             words = [word for word, _ in model.top_terms(topic, _THEME_WORDS)]
+            own = set(model.terms_[is_own[topic]])
+            listed = model.top_terms(topic, _THEME_KEYWORDS, phrases=False)
+            keywords = [word for word, _ in listed if word in own]
             typical = [texts[row] for row, _ in index.typical(topic, _THEME_EXAMPLES)]
-            themes.append(Theme(words, float(shares[topic]), typical))
+            themes.append(Theme(words, keywords, float(shares[topic]), typical))
         return [theme for theme in themes if theme.words]
 
     def hand_over(

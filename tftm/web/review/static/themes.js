@@ -31,7 +31,7 @@ function offer(theme, done) {
     // Focus moves first, or a quick typist's next name would begin in this box.
     following?.focus();
     following?.parentElement.scrollIntoView({ block: "center" });
-    if (name) done((await call("labels/add", { name, keywords: theme.words })).event, `Added the label ${name}`);
+    if (name) done((await call("labels/add", { name, keywords: theme.keywords })).event, `Added the label ${name}`);
     if (!following) dialog.close();
   });
   const figure = make("figure",
