@@ -170,3 +170,13 @@ def test_the_label_prior_evens_out_chance_and_believes_the_rest():
     even = label_prior(np.random.default_rng(0).multinomial(150, np.full(100, 0.01)))
     assert even.max() < 2 * even.min()
     assert label_prior(np.array([90, 8, 1, 1, *[0] * 40]))[0] > 0.8
+
+
+def test_a_text_that_fills_the_file_is_learned_from_one_labelled_copy(sample):
+    stock = "The food was not ok"
+    texts, labels = [*sample.texts[:150], stock], [*sample.labels[:150], ["other"]]
+    alone = tftm.LabeledLDA().fit([*texts, "Another text"], [*labels, None])
+    repeated = tftm.LabeledLDA().fit(texts + [stock] * 100, labels + [None] * 100)
+    before, after = (dict(model.suggest([stock])[0].ranking) for model in (alone, repeated))
+    assert before.get("other", 0) < after["other"] == max(after.values())
+    assert repeated.figures_["texts"] == 151

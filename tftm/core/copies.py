@@ -15,6 +15,7 @@ from tftm.core.documents import UNKNOWN, Documents, scramble
 _ANCHORS, _NEIGHBOURS = 3, 2  # a text is compared with so many earlier ones, for each rare term
 _SHARED = 2 / 3  # of the shorter text's pairs of adjacent words
 _PAIR_HASHES = 2**20
+_SHORTFALL, _CHANCE_COPIES = 4, 2  # times as many, and as many more as chance may explain
 _TRIMMED = 6  # tokens at either end
 _RAREST = 10  # terms that mark a long text, of which an edit may change one
 
@@ -53,6 +54,11 @@ def without_copies(
     if phrases is not None:
         holds = sparse.hstack([holds, phrases], "csr")
     return holds > sparse.csr_array(links, (len(documents),) * 2) @ holds
+
+
+def asked_once(read: np.ndarray, by_chance: np.ndarray) -> np.ndarray:
+    """Which texts were labelled, but far fewer of their copies than a random sample would have."""
+    return (read > 0) & (by_chance >= _SHORTFALL * read + _CHANCE_COPIES)
 
 
 def _word_pairs(documents: Documents) -> sparse.csr_array:

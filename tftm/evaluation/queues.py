@@ -23,6 +23,7 @@ RANDOM_EVERY = 5  # one row in so many is drawn at random
 _MOST_SCORED = 5000  # texts, which bounds the time that an encoder takes
 _MOST_COMPARED = 2000  # candidates, and texts already read: each pair is compared
 _ENOUGH_WORDS = 2
+_BY_MARGIN, _CONTENDERS = 0.75, 5
 
 
 class ChosenRow(NamedTuple):
@@ -128,7 +129,7 @@ def likely_mistakes(model: TopicModel, texts: Any, labels: Any, n: int = 50) -> 
 def _informative(model: TopicModel | None, texts: Texts, copies: np.ndarray, n: int) -> np.ndarray:
     """The places of `n` texts to read, among the first ones, whose `copies` are given.
     The remaining texts have been read."""
-    size, weights = len(copies), copies.astype(np.float64)
+    size, weights, themes = len(copies), copies.astype(np.float64), None
     if model is None:
         try:
             lexicon, documents = fit_lexicon(texts, TextSettings())
@@ -138,12 +139,21 @@ def _informative(model: TopicModel | None, texts: Texts, copies: np.ndarray, n: 
         fitted = model.fitted_
         lexicon, documents = fitted.lexicon, fitted.read(texts)
         if fitted.labels.supervised:
-            weights *= 1 - fitted.rank(documents[:size]).probabilities[:, 0]
+            ranked = fitted.rank(documents)
+            weights *= _uncertainty(ranked.probabilities[:size])
+            themes = ranked.likely(len(fitted.labels))
     weights *= _substance(documents[:size], lexicon.n_topical)
     candidates, spare = np.split(np.argsort(-weights, kind="stable"), [_MOST_COMPARED])
-    vectors = positions(documents, lexicon.n_topical)
+    vectors = positions(documents, lexicon.n_topical, themes)
     picks = covering(vectors[candidates], weights[candidates], vectors[size:], n)
     return np.append(candidates[picks], spare)[:n]
+
+
+def _uncertainty(chances: np.ndarray) -> np.ndarray:
+    """From [texts, depth] rankings. A close contest teaches more than a text of unknown words."""
+    best, second = np.pad(chances, [(0, 0), (0, 1)])[:, :2].T
+    margin = (best - second) / chances[:, :_CONTENDERS].sum(1).clip(1e-9)
+    return 1 - _BY_MARGIN * margin - (1 - _BY_MARGIN) * best
 
 
 def _substance(documents: Documents, n_topical: int) -> np.ndarray:

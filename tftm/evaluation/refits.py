@@ -85,7 +85,7 @@ def across_folds(
     settings.check()
     if settings.encoder is not None:
         settings = replace(settings, encoder=Remembering(Encoder.open(settings.encoder)))
-    labels, truth, groups = supervision
+    labels, truth, groups, _ = supervision
     labelled, pool = np.split(np.arange(n_texts(texts)), [truth.shape[0]])
     folds = fold_numbers(fit_lexicon(select(texts, labelled), settings)[1], groups, n_folds)
     n_folds, parts = int(folds.max()) + 1, []

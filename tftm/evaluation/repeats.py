@@ -3,11 +3,10 @@
 import numpy as np
 from scipy import sparse
 
+from tftm.core.copies import asked_once
 from tftm.core.documents import UNKNOWN, Documents
 from tftm.core.targets import Truth
 
-# How many times fewer copies are labelled than a random sample would have, beyond chance.
-_SHORTFALL, _CHANCE_COPIES = 4, 2
 AGREEMENT = 0.85  # the least share of a text's copies that people would label alike
 
 
@@ -21,8 +20,7 @@ def settled_copies(
     kind = np.unique(documents.fingerprints(), return_inverse=True)[1]
     read, waiting = (np.bincount(kind[rows], minlength=len(kind)) for rows in (sample.rows, unread))
     by_chance = (read + waiting) * len(sample.rows) / (len(sample.rows) + len(unread) or 1)
-    asked_once = ((read > 0) & (by_chance >= _SHORTFALL * read + _CHANCE_COPIES)).any()
-    is_settled = (read > 0) & asked_once
+    is_settled = (read > 0) & asked_once(read, by_chance).any()
     # Fingerprints overlook unknown words.
     is_plain = documents.keeping(documents.terms == UNKNOWN).lengths == 0
     rows = unread[is_settled[kind[unread]] & is_plain[unread]]

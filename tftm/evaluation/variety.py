@@ -5,19 +5,27 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import safe_sparse_dot
 
 from tftm.core.documents import Documents
 
 Vectors: TypeAlias = np.ndarray | sparse.csr_array
 
+_BY_LABELS = 0.4
 
-def positions(documents: Documents, n_terms: int) -> Vectors:
-    """A unit vector for each text: the encoder's, or else its terms' tf-idf."""
+
+def positions(documents: Documents, n_terms: int, chances: sparse.csr_array | None) -> Vectors:
+    """A vector for each text: the encoder's, or else its terms' tf-idf and its labels' `chances`,
+    since short texts on one matter seldom share their words."""
     if documents.vectors is not None:
         return documents.vectors
     counts = documents.counts(max(n_terms, 1)).astype(np.float32)
-    return sparse.csr_array(TfidfTransformer(sublinear_tf=True).fit_transform(counts))
+    words = sparse.csr_array(TfidfTransformer(sublinear_tf=True).fit_transform(counts))
+    if chances is None:
+        return words
+    parts = [words * (1 - _BY_LABELS) ** 0.5, normalize(chances) * _BY_LABELS**0.5]
+    return sparse.csr_array(sparse.hstack(parts))
 
 
 def covering(candidates: Vectors, weights: np.ndarray, read: Vectors, n: int) -> np.ndarray:

@@ -18,7 +18,7 @@ from tftm.models.capacity import check_ranker_fits
 from tftm.models.gathering import gather_texts, number_shared_groups
 from tftm.models.known_labels import known_labels
 from tftm.models.labelled_topics import LabelledTopics, labelled_topics
-from tftm.models.pool import Pool, choose_pool
+from tftm.models.pool import Pool, choose_pool, standing_for
 from tftm.models.reading import Supervision
 from tftm.models.run import Extras, Fit, Run
 from tftm.runtime.overlap import Overlap, fulfil
@@ -64,6 +64,7 @@ def arrange(
         raise UserError("several workers learn from labelled texts alone, and each needs 2 or more")
     has_pool = settings.scorer == "ranker" and team.size == 1
     others = np.setdiff1d(np.arange(size), rows) if has_pool else rows[:0]
+    supervision = supervision._replace(repeats=standing_for(texts, rows, others))
     return joined(select(texts, rows), choose_pool(texts, others, len(labels))), supervision
 
 
@@ -97,12 +98,12 @@ def fit_arranged(
     if extras.questions is not None:
         vectors = vectors_of(encoder, extras.questions)
         questions = replace(run.lexicon.encode(extras.questions), vectors=vectors)
-    _, truth, groups = supervision
+    _, truth, groups, repeats = supervision
     training = Training(
         run.lexicon, run.documents, labels, truth, groups, lambda: sampled.result().topics,
         lambda rows, name: sampled.result().refit(rows, name), run.remember,
         run.names, Pool(run, labels, run.names), questions, settings.plain()["omit_signals"] or [],
-        run.seed, run.team, Overlap(), every_fold,
+        run.seed, run.team, Overlap(), every_fold, repeats,
     )  # fmt: skip
 
     def sample() -> Record:

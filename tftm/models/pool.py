@@ -1,10 +1,12 @@
 """Unlabelled texts in the sampler: each may use the labels that are guessed for it."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
+from tftm.core.copies import asked_once
 from tftm.core.label_space import LabelSpace
 from tftm.core.matrices import largest_in_rows, rows_of, with_values
 from tftm.core.schedule import Schedule
@@ -19,6 +21,7 @@ from tftm.text.inputs import Texts, as_string, select
 
 MOST_TEXTS, MOST_CHARACTERS = 20_000, 10_000_000
 _MOST_SCORES = 50_000_000  # texts × labels
+_MOST_REPEATS = 30
 _SEED_TOKENS = 5  # that one word of a name counts as
 _TOKEN_WEIGHT = 0.5  # of an unlabelled text's token
 _CANDIDATES, _ALPHA_TOTAL = 3, 0.3
@@ -41,6 +44,22 @@ def choose_pool(texts: Texts, rows: np.ndarray, n_labels: int) -> Texts:
     if len(chosen) < len(by_text):
         logger.info("Learning from a sample of %s of the unlabelled texts", f"{len(chosen):,}")
     return select(texts, np.sort(chosen))
+
+
+def standing_for(texts: Texts, labelled: np.ndarray, others: np.ndarray) -> np.ndarray | None:
+    """As how many examples each labelled text counts.
+
+    One that fills the file, but was read only once, counts as it would in a random sample. As a
+    single example, it could lose to commoner labels, and all its copies with it.
+    """
+    if not isinstance(texts, list) or not len(labelled):
+        return None
+    keys = [[as_string(texts[row]).strip() for row in rows.tolist()] for rows in (labelled, others)]
+    read, waiting = (np.array(list(map(Counter(own).__getitem__, keys[0]))) for own in keys)
+    by_chance = (read + waiting) * len(labelled) / (len(labelled) + len(others))
+    is_short = asked_once(read, by_chance) & np.array(list(map(bool, keys[0])))
+    repeats = np.where(is_short, np.minimum(by_chance, _MOST_REPEATS) // read, 1)
+    return np.maximum(repeats, 1).astype(np.int64)
 
 
 class Pool:

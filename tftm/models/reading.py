@@ -27,6 +27,7 @@ class Supervision(NamedTuple):
     labels: LabelSpace
     truth: sparse.csr_array  # 0/1 [texts, labels], for the first texts; the rest are unlabelled
     groups: np.ndarray  # [those texts] equal where texts must share a fold
+    repeats: np.ndarray | None = None  # [those texts] as how many examples each counts, if not 1
 
 
 def read_texts(

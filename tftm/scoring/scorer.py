@@ -74,6 +74,7 @@ class Training(NamedTuple):
     team: Team
     overlap: Overlap
     every_fold: bool  # whether all five folds are held out in turn, however many the texts are
+    repeats: np.ndarray | None = None  # [texts] as how many examples each counts
 
 
 class OutOfFold(NamedTuple):

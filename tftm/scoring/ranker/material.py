@@ -50,10 +50,8 @@ class Material:
         return known | (self.marks(text_rows) @ self.truth > 0)
 
     def marks(self, rows: np.ndarray) -> np.ndarray:
-        """[rows] 1 at these and 0 elsewhere, so that a product can stand in for a copy of them."""
-        marks = np.zeros(self.truth.shape[0], np.float32)
-        marks[rows] = 1
-        return marks
+        """[rows] how often each is among these, so that a product can stand in for their copy."""
+        return np.bincount(rows, minlength=self.truth.shape[0]).astype(np.float32)
 
     def name_rows(self, label_texts: np.ndarray) -> np.ndarray:
         """The rows of the names that are trained on, given each label's number of examples."""

@@ -110,7 +110,8 @@ class _Folds:
 
         def compute() -> list:
             own = training.topics if fold is None else partial(training.refit_topics, rows, name)
-            examples = Examples(self.material, rows, self._seed(1 if fold is None else 3 + fold))
+            taught = rows if training.repeats is None else np.repeat(rows, training.repeats[rows])
+            examples = Examples(self.material, taught, self._seed(1 if fold is None else 3 + fold))
             states, topics, chances = teach(training, examples, self.signals, own, name)
             return [states, topics.to_state(), chances]
 
