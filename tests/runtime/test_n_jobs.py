@@ -1,3 +1,7 @@
+import subprocess
+import sys
+import threading
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -54,3 +58,25 @@ def test_scoring_keeps_to_n_jobs(pools, monkeypatch):
 def test_a_bad_n_jobs_is_refused(n_jobs):
     with pytest.raises(UserError, match="n_jobs must be a number of cores"):
         tftm.LDA(n_jobs=n_jobs).fit(TEXTS)
+
+
+@pytest.mark.slow
+def test_the_default_model_on_one_core_starts_no_thread_and_is_the_same(monkeypatch):
+    def scores(n_jobs):
+        model = tftm.LabeledLDA(sweeps=4, n_jobs=n_jobs)
+        return model.fit(TEXTS, [["a"], ["a", "b"], ["b"], ["c"]] * 10).predict_proba(TEXTS)
+
+    usual = scores(None)
+    monkeypatch.setattr(threading.Thread, "start", None)
+    np.testing.assert_array_equal(scores(1), usual)
+
+
+@pytest.mark.slow
+def test_the_command_sizes_tensorflows_pools(tmp_path):
+    program = (
+        "import sys, tensorflow as tf; from tftm.cli.main import main; main(sys.argv[1:]);"
+        "print(tf.config.threading.get_intra_op_parallelism_threads())"
+    )
+    flags = ("--n_jobs=1", "--scorer=cosine", "--sweeps=2")
+    command = [sys.executable, "-c", program, "train", "sample", tmp_path / "model", *flags]
+    assert subprocess.run(command, capture_output=True, text=True).stdout.split()[-1] == "1"

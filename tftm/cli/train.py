@@ -71,6 +71,10 @@ def run(arguments: Namespace) -> None:
         held_out = read_corpus(
             arguments.held_out, replace(options, vocabulary=None), need_labels=False
         )
+    if "n_jobs" in settings:
+        from tftm.runtime.threads import bound_tensorflow
+
+        bound_tensorflow(settings["n_jobs"])
     team = cluster.join()
     corpus = read_corpus(
         arguments.data, options, need_labels=supervised,

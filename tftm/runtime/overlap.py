@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from tftm.runtime.threads import on_cpu
+from tftm.runtime.threads import has_every_core, on_cpu
 
 First = TypeVar("First")
 Second = TypeVar("Second")
@@ -21,7 +21,8 @@ class Overlap:
         self, first: Callable[[], First], second: Callable[[], Second], at_once: bool = True
     ) -> tuple[First, Second]:
         """The first runs on this thread, and the second on another or after it."""
-        if not at_once:
+        # Each side may fill the cores, so under `n_jobs` they take turns.
+        if not (at_once and has_every_core()):
             return first(), second()
         with ThreadPoolExecutor(1) as beside:
             later = beside.submit(on_cpu()(second))
