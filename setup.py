@@ -34,7 +34,7 @@ setup(
             "import-linter",
         ],
         "parquet": ["pyarrow~=27.0.0"],
-        "peers": ["tomotopy", "gensim", "onnxruntime"],
+        "peers": ["tomotopy", "gensim", "onnxruntime", "omikuji"],
     },
     entry_points={"console_scripts": ["tftm = tftm.cli.main:main"]},
 )

@@ -116,7 +116,9 @@ def serving_annif(folder: Path, annif: Path, n_workers: int) -> Iterator[Server]
         yield server
 
 
-def load(server: Server, bodies: Sequence[bytes], go_on: Callable[[int], bool]) -> Round:
+def load(
+    server: Server, bodies: Sequence[bytes], go_on: Callable[[int], bool], n_clients: int
+) -> Round:
     """Each client keeps a connection, and asks again at once while `go_on(requests so far)`."""
     numbers = count()
     headers = {"Content-Type": "application/x-www-form-urlencoded"}
@@ -136,15 +138,15 @@ def load(server: Server, bodies: Sequence[bytes], go_on: Callable[[int], bool]) 
         return latencies
 
     began, cpu_before = time.perf_counter(), server.cpu_seconds()
-    with ThreadPoolExecutor(FLAGS.clients) as pool:
-        clients = [pool.submit(client) for _ in range(FLAGS.clients)]
+    with ThreadPoolExecutor(n_clients) as pool:
+        clients = [pool.submit(client) for _ in range(n_clients)]
         latencies = [latency for each in clients for latency in each.result()]
     return Round(latencies, time.perf_counter() - began, server.cpu_seconds() - cpu_before)
 
 
 def load_for(server: Server, bodies: Sequence[bytes], seconds: float) -> Round:
     end = time.perf_counter() + seconds
-    return load(server, bodies, lambda _: time.perf_counter() < end)
+    return load(server, bodies, lambda _: time.perf_counter() < end, FLAGS.clients)
 
 
 def race(servers: Sequence[Server], bodies: Sequence[bytes]) -> Iterator[tuple[str, ...]]:
@@ -171,7 +173,7 @@ def memory(server: Server, bodies: Sequence[bytes]) -> Iterator[tuple[str, str]]
     step = FLAGS.requests // 10
     yield "0", f"{server.megabytes():,.0f} MB"
     for done in range(step, FLAGS.requests + 1, step):
-        load(server, bodies, lambda number: number < step)
+        load(server, bodies, lambda number: number < step, FLAGS.clients)
         yield f"{done:,}", f"{server.megabytes():,.0f} MB"
 
 
