@@ -23,7 +23,7 @@ RANDOM_EVERY = 5  # one row in so many is drawn at random
 _MOST_SCORED = 5000  # texts, which bounds the time that an encoder takes
 _MOST_COMPARED = 2000  # candidates, and texts already read: each pair is compared
 _ENOUGH_WORDS = 2
-_BY_MARGIN, _CONTENDERS = 0.75, 5
+_BY_MARGIN, _CONTENDERS = 0.95, 5
 
 
 class ChosenRow(NamedTuple):
