@@ -14,7 +14,7 @@ _MOST_TOKENS, _PASSAGE = 800_000, 12
 _COHESION, _ROUNDS = 5.0, 3
 # What is left of a word's weight for each topic that has it higher. Topics that vectors have
 # grouped share more of their words.
-_REPEATED, _REPEATED_WITH_ENCODER = 0.42, 0.2
+_REPEATED, _REPEATED_WITH_ENCODER = 0.42, 0.1
 _MOST_REPEATS, _TOPICS_A_REPEAT = 4, 20
 
 
