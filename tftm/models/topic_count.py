@@ -24,7 +24,7 @@ from tftm.scoring.topics import Topics
 _AUTO_COUNTS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 28, 32, 40, 48, 56, 64, 80, 96, 112,
                 128, 160, 200)  # fmt: skip
 _CFS_COUNTS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 100)
-_PRICE = 0.004  # of one more topic, in log perplexity
+_PRICE, _GROWTH_PRICE = 0.004, 0.015  # in log perplexity, of a topic and of the log of their number
 _LEAST_KEPT = 0.65  # of the best trial's topics, when some are merged
 _LEAST_TEXTS_A_TOPIC = 5
 # One fold of a small corpus gives a curve that is mostly noise, so more are used until enough.
@@ -53,7 +53,7 @@ class Search:
         n_topics = self._best(
             "perplexity",
             self._within_reach(_AUTO_COUNTS),
-            lambda n_topics, perplexity: np.log(perplexity) + _PRICE * n_topics,
+            lambda n_topics, perplexity: np.log(perplexity) + _price(n_topics),
             patience=3,
         )
         if self._best_trial:
@@ -146,6 +146,10 @@ class Search:
         )
 
 
+def _price(n_topics: float) -> float:
+    return _PRICE * n_topics + _GROWTH_PRICE * np.log(n_topics)
+
+
 def _smoothed(counts: TopicTerms) -> TopicTerms:
     """With some of the whole corpus in each topic. Or small topics would lose by the words that
     they happen to lack, and short texts would get very few."""
@@ -158,13 +162,17 @@ def _after_merging(topics: Topics, held_out: Documents, least: int) -> int:
     """How many topics are left, once those that do not earn their price have joined others."""
     held_out = replace(held_out, vectors=None)
     topics = replace(topics, alpha=float(np.mean(topics.alpha)))
-    limit = np.log(topics.perplexity(held_out))
+
+    def cost(each: Topics) -> float:
+        return np.log(each.perplexity(held_out)) + _price(each.counts.n_topics)
+
+    lowest = cost(topics)
     while topics.counts.n_topics > least:
         trials = [_merged(topics, *pair) for pair in _closest_pairs(topics, held_out)]
-        costs, limit = np.log([each.perplexity(held_out) for each in trials]), limit + _PRICE
-        if not costs.min() < limit:
+        costs = np.array(list(map(cost, trials)))
+        if not costs.min() < lowest:
             break
-        topics, limit = trials[costs.argmin()], costs.min()
+        topics, lowest = trials[costs.argmin()], costs.min()
     return topics.counts.n_topics
 
 
