@@ -8,7 +8,8 @@ from scipy import sparse
 from tftm.core.folds import N_FOLDS, deal_folds
 
 MANY_TEXTS, _MANY_GROUPS = 2000, 100  # different ones; with fewer, every fold is held out
-ENOUGH_EXAMPLES = 5000  # of all labels together, for the blend, the network and the cut
+_ENOUGH_EXAMPLES = 5000  # of all labels together, for the blend, the network and the cut
+_ENOUGH_WITH_THESAURUS = 15_000  # whose network has far more to learn
 _TEXTS_A_FOLD = 8000  # a corpus of over five times as many has more folds
 
 
@@ -36,7 +37,7 @@ def hold_out(
     truth: sparse.csr_array,
     generator: np.random.Generator,
     every_fold: bool,
-    enough: int = ENOUGH_EXAMPLES,
+    has_thesaurus: bool = False,
 ) -> HeldOut:
     """Texts with equal `ties`, or in one group, stay together. `every_fold` asks for all five."""
     distinct = np.unique(ties, return_index=True)[1]
@@ -47,6 +48,7 @@ def hold_out(
     most = max(N_FOLDS, len(distinct) // _TEXTS_A_FOLD)
     halves, folds = np.divmod(deal_folds(ties, generator, 2 * most, groups, truth), most)
     examples = np.cumsum(np.bincount(folds[distinct], np.diff(truth.indptr)[distinct]))
+    enough = _ENOUGH_WITH_THESAURUS if has_thesaurus else _ENOUGH_EXAMPLES
     # Where labels are very rare, more than five folds would take too long.
     n_folds = min(1 + int(np.searchsorted(examples, enough)), len(examples), N_FOLDS)
     return HeldOut(len(examples), n_folds, folds, halves if n_folds == 1 else folds)

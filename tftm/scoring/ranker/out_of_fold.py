@@ -14,7 +14,7 @@ from tftm.runtime.threads import map_in_threads
 from tftm.scoring.ranker.associations import Examples
 from tftm.scoring.ranker.blend import Ballots, Blend, fit_blend
 from tftm.scoring.ranker.folds import Judge, Shortlists
-from tftm.scoring.ranker.held_out import ENOUGH_EXAMPLES, hold_out
+from tftm.scoring.ranker.held_out import hold_out
 from tftm.scoring.ranker.material import Material
 from tftm.scoring.ranker.network import FOR_SOME_FOLDS, USUAL
 from tftm.scoring.ranker.self_training import Taught, teach
@@ -27,7 +27,6 @@ from tftm.scoring.topics import Topics
 _LEAST_DEPTH, _DEPTH_A_LABEL = 16, 5
 # Among a thesaurus's subjects, a text matches many names by chance, and they take longer to sort.
 _THESAURUS_LABELS, _THESAURUS_DEPTH, _THESAURUS_STEPS = 5000, 60, 2000
-_THESAURUS_EXAMPLES = 15_000  # that are held out
 _BLEND_TEXTS = 2500
 # The limit on BLAS's threads is the whole process's, so fits take turns to set and restore it.
 _BLAS_LIMIT = threading.Lock()
@@ -53,8 +52,9 @@ class _Folds:
         has_extras = len(training.pool.documents) > 0 or training.documents.vectors is not None
         every_fold = training.every_fold or has_extras
         has_thesaurus = training.names.listed.sum() > _THESAURUS_LABELS
-        enough = _THESAURUS_EXAMPLES if has_thesaurus else ENOUGH_EXAMPLES
-        self.held = hold_out(ties, training.groups, self.truth, generator, every_fold, enough)
+        self.held = hold_out(
+            ties, training.groups, self.truth, generator, every_fold, has_thesaurus
+        )
         self.folds, self.n_folds = self.held.folds, self.held.n_folds
         self.question_folds = np.arange(len(training.questions or ())) % max(self.n_folds, 1)
         distinct = np.unique(fingerprints, return_index=True)[1]
