@@ -15,6 +15,7 @@ from tftm.text.inputs import Texts, as_texts, n_texts
 
 # The parts of a score. Labels are people's own idea of what is alike, and topics a guess at it.
 _BY_LABELS, _BY_TOPICS, _BY_VECTORS = 0.5, 0.25, 0.6
+_TOPIC_ALONE = 0.02
 _HALF_TYPICAL = 3  # different words
 
 Found = list[tuple[int, float]]
@@ -75,7 +76,13 @@ class Index:
         if self._vectors is not None and vector is not None:
             scores += _BY_VECTORS * (np.maximum(self._vectors @ vector, 0) - scores)
         shared = self._themes @ themes.toarray()[0]
-        share = _BY_LABELS if self._model.labels.supervised else _BY_TOPICS
+        share = _BY_LABELS
+        if not self._model.labels.supervised:
+            # A topic is broad, so alone it must not outrank a text that has the query's words.
+            share, shared = (
+                _BY_TOPICS,
+                shared * np.sqrt((scores + _TOPIC_ALONE) / (1 + _TOPIC_ALONE)),
+            )
         return ((1 - share) * scores + share * shared) * self._is_written
 
     def _chances_of(self, documents: Documents) -> sparse.csr_array:

@@ -28,7 +28,7 @@ function leadingWords(item, count) {
 // Words for a topic whose name is not already made of them.
 function wordHint(item, count) {
   if (isLabel(item)) return "";
-  const parts = item.name.split(", ");
+  const parts = item.name.split(" / ");
   const speaks = termsOf(item.topics[0], data.weighting).some(([word]) => parts.includes(word));
   return speaks ? "" : leadingWords(item, count);
 }
