@@ -31,7 +31,7 @@ def chosen(*corpora: str) -> Sequence[str]:
 
 
 def agreement_rows() -> Iterator[list[str]]:
-    for corpus in chosen("banking77", "clinc150", "nhs_feedback", "makupalat_fi"):
+    for corpus in chosen("banking77", "clinc150", "nhs_feedback", "hotel_de"):
         train = read(corpus, "train")
         single = [row for row, labels in enumerate(train.labels) if len(labels) == 1]
         truth = [train.labels[row][0] for row in single]
