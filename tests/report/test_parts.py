@@ -128,7 +128,7 @@ def test_topics_named_by_phrases_are_not_described_twice(visit, topic_model, sam
     contents = contents_of(tftm.Report(topic_model, sample.texts))
     first_word = contents["lists"][contents["weighting"]][0][0][0]
     contents["words"][first_word] = "crude oil"
-    contents["items"][0]["name"] = name = "crude oil, petroleum exporting countries, barrels"
+    contents["items"][0]["name"] = name = "crude oil / petroleum exporting countries / barrels"
     page = visit(render(contents), 360)
     expect(page.locator("#list [value=topic-0] small")).to_have_count(0)
     expect(page.locator(".place", has_text="petroleum")).to_have_text(name)
