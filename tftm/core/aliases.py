@@ -30,7 +30,7 @@ class Aliases:
         name = name.strip("<>") if URI.fullmatch(name) else name
         if name in self._labels:
             return self._labels[name]
-        for index in self._indexes:
+        for index in filter(None, self._indexes):
             alike = index.get(spelling_key(name), [])
             exact = [label for alias, label in alike if alias == name]
             owners = list(dict.fromkeys(exact or [label for _, label in alike]))

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from tftm.core.batches import cut_by_cost
+from tftm.core.distinct import once_each
 from tftm.core.documents import UNKNOWN, Documents, scramble
 
 _ANCHORS, _NEIGHBOURS = 3, 2  # a text is compared with so many earlier ones, for each rare term
@@ -38,7 +39,7 @@ def without_copies(
         (text[gap:] * len(documents) + text[:-gap])[term[gap:] == term[:-gap]]
         for gap in range(1, _NEIGHBOURS + 1)
     ]
-    later, earlier = np.divmod(np.unique(np.concatenate(pairs)), len(documents))
+    later, earlier = np.divmod(once_each(np.concatenate(pairs)), len(documents))
 
     held = _word_pairs(
         Documents(documents.terms, documents.offsets).keeping(~coded[documents.terms])
@@ -79,7 +80,7 @@ class Fingerprints(NamedTuple):
         """`spread` says how many training texts hold each term."""
         rarest = _rarest(documents, spread)
         return cls(
-            np.unique(documents.fingerprints().astype(np.uint32)), np.unique(rarest[rarest != 0])
+            once_each(documents.fingerprints().astype(np.uint32)), once_each(rarest[rarest != 0])
         )
 
     def same(self, documents: Documents) -> np.ndarray:

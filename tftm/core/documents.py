@@ -109,6 +109,10 @@ class Documents:
             parts.append(np.diff(running[part.offsets]))
         return np.concatenate(parts)
 
+    def distinct_rows(self) -> np.ndarray:
+        """The first row of each set of copies, in the order of their fingerprints."""
+        return np.unique(self.fingerprints(), return_index=True)[1]
+
 
 def scramble(numbers: np.ndarray) -> np.ndarray:
     """Well-mixed uint64 values, the same on every platform (SplitMix64's finaliser)."""

@@ -27,13 +27,22 @@ def pattern_of(matrix: sparse.csr_array, n_rows: int) -> sparse.csr_array:
 
 def largest_in_rows(matrix: sparse.csr_array, most: int | np.ndarray) -> sparse.csr_array:
     """At most `most` entries of each row, one number or one a row. Of equals, the first stay."""
-    values, limits = matrix.data.copy(), np.broadcast_to(most, matrix.shape[0])
-    for row in np.flatnonzero(np.diff(matrix.indptr) > limits).tolist():
-        own, limit = values[matrix.indptr[row] : matrix.indptr[row + 1]], limits[row]
-        least = np.partition(own, -limit)[-limit]
-        own[np.flatnonzero(own == least)[limit - np.count_nonzero(own > least) :]] = 0
-        own[own < least] = 0
-    return with_values(matrix, values)
+    sizes, limits = np.diff(matrix.indptr), np.broadcast_to(most, matrix.shape[0])
+    least = np.full(len(sizes), -np.inf, matrix.dtype)
+    for row in np.flatnonzero(sizes > limits).tolist():
+        own, limit = matrix.data[matrix.indptr[row] : matrix.indptr[row + 1]], limits[row]
+        least[row] = np.partition(own, -limit)[-limit]
+    kept = np.flatnonzero(matrix.data >= np.repeat(least, sizes))
+    # Entries that tie with a row's least may be too many. Its last ones then go.
+    starts = np.searchsorted(kept, matrix.indptr)
+    row = np.repeat(np.arange(len(sizes)), np.diff(starts))
+    is_tied = matrix.data[kept] == least[row]
+    ties_before = np.append(0, np.cumsum(is_tied))
+    last_tie = ties_before[starts[1:]] - (np.diff(starts) - limits)
+    kept = kept[~is_tied | (ties_before[1:] <= last_tie[row])]
+    starts = np.searchsorted(kept, matrix.indptr).astype(matrix.indptr.dtype)
+    result = sparse.csr_array((matrix.data[kept], matrix.indices[kept], starts), matrix.shape)
+    return with_values(result, result.data)
 
 
 def best_first(matrix: sparse.csr_array) -> sparse.csr_array:

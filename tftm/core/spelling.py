@@ -18,7 +18,9 @@ _TYPED_FORMS = str.maketrans("‘’–—", "''--") | {code + 0xFEE0: code for 
 
 def tidy(label: str) -> str:
     """The label composed (NFC), with single spaces and none at its ends."""
-    return " ".join(unicodedata.normalize("NFC", label.translate(_INVISIBLE)).split())
+    if not label.isascii():
+        label = unicodedata.normalize("NFC", label.translate(_INVISIBLE))
+    return " ".join(label.split())
 
 
 def spelling_key(label: str) -> str:
@@ -26,7 +28,8 @@ def spelling_key(label: str) -> str:
     label = tidy(label)
     if URI.fullmatch(label):
         return label
-    return label.translate(_TYPED_FORMS).casefold().removesuffix(".") or label
+    typed = label if label.isascii() else label.translate(_TYPED_FORMS)
+    return typed.casefold().removesuffix(".") or label
 
 
 def choose_spellings(counts: Mapping[Any, int], known: Iterable[Hashable] = ()) -> dict[Any, Any]:

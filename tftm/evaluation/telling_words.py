@@ -64,7 +64,7 @@ class FileWords:
         expected number of texts. Those in texts that fit poorly are believed sooner."""
         model, holds = self._model, self.holds[among]
         documents = scored.documents[among]
-        distinct = documents[np.unique(documents.fingerprints(), return_index=True)[1]]
+        distinct = documents[documents.distinct_rows()]
         seen = _counted_in_training(model, distinct)
         counts = _counts_without(model, distinct[seen])
         size = counts[: model.lexicon.n_topical].sum()

@@ -32,7 +32,7 @@ def emphasised(run: Run, topics: Topics) -> Topics:
 
 def _associations(run: Run, terms: np.ndarray) -> np.ndarray:
     """[topics, n, n] NPMI in passages of the training texts, lowered where it rests on few."""
-    distinct = np.sort(np.unique(run.documents.fingerprints(), return_index=True)[1])
+    distinct = np.sort(run.documents.distinct_rows())
     texts = run.documents[distinct[:: len(run.documents.terms) // _MOST_TOKENS + 1]]
     texts = texts.below(run.lexicon.n_topical)
     # A count matrix's terms are in no order, so there a passage is a whole text.

@@ -148,7 +148,7 @@ def _measurements(
     rankings = out_of_fold.rankings.at(slice(len(documents)))
     figures = ranking_figures(truth, rankings, labels.labels, examples)
     # Copies share a fold, so they would show errors that the final model never makes.
-    distinct = np.unique(documents.fingerprints(), return_index=True)[1]
+    distinct = documents.distinct_rows()
     return {
         "figures": figures | {"folds": out_of_fold.n_folds},
         "digest": labelled_digest(training.documents, training.truth),

@@ -14,6 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from tftm.core.copies import Fingerprints
+from tftm.core.distinct import once_each
 from tftm.core.documents import Documents
 from tftm.core.label_space import LabelSpace
 from tftm.core.privacy import Support
@@ -165,7 +166,7 @@ class Run:
             more["phrase_support"] = support.part(slice(n_terms, None))
         support = support.part(slice(n_terms))
         fingerprints = Fingerprints(
-            *(np.unique(np.concatenate(self.team.gather(part))) for part in self._fingerprints)
+            *(once_each(np.concatenate(self.team.gather(part))) for part in self._fingerprints)
         )
         size = sum(self.team.gather(len(self.documents)))
         record = TrainingRecord(

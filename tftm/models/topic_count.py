@@ -46,7 +46,7 @@ class Search:
         """Perplexity alone always asks for more topics, so each one has a price."""
         documents = self._run.documents.below(self._run.lexicon.n_topical)
         # One text that is held out 500 times would decide the matter.
-        distinct = np.unique(documents.fingerprints(), return_index=True)[1]
+        distinct = documents.distinct_rows()
         shuffled = np.random.default_rng([self._run.seed, 4]).permutation(distinct)
         enough = np.searchsorted(np.cumsum(documents.lengths[shuffled]), _MOST_TOKENS)
         self._rows = np.sort(shuffled[: max(enough, 2 * _MOST_TEXTS_A_FOLD)])

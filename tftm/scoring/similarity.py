@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from tftm.core.distinct import once_each
 from tftm.core.documents import UNKNOWN, Documents
 from tftm.core.label_space import Label
 from tftm.core.matrices import rows_of, with_values
@@ -28,7 +29,7 @@ class Index:
     def __init__(self, model: FittedModel, texts: Texts) -> None:
         self._model, documents = model, model.read(texts)
         # A word that the model never saw, such as a name, may be just what is looked for.
-        self._new_keys = np.unique(_keys(documents)[_is_new(documents)])
+        self._new_keys = once_each(_keys(documents)[_is_new(documents)])
         counts = self._counts(documents)
         holders = np.bincount(counts.indices, minlength=counts.shape[1])
         self._rarity = np.log((1 + len(documents)) / (1 + holders)) + 1

@@ -10,6 +10,11 @@ from tftm.core.ranges import ranges
 from tftm.scoring.bags import Bags
 
 
+def scatter(values: tf.Tensor, places: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
+    """[size] zeros with the values at their places. `tf.scatter_nd` takes six times as long."""
+    return tf.math.unsorted_segment_sum(values, places, size)
+
+
 class Entries(NamedTuple):
     """Of a sparse table, in order of term, then of column."""
 
@@ -48,11 +53,11 @@ class SparseRows:
         self._n_blocks = (lengths + width - 1) // width
         self._starts = tf.cumsum(self._n_blocks, exclusive=True)
         padding = tf.cumsum(self._n_blocks * width - lengths, exclusive=True)
-        places = (tf.range(tf.size(term)) + tf.gather(padding, term))[:, None]
+        places = tf.range(tf.size(term)) + tf.gather(padding, term)
         size, last = tf.reduce_sum(self._n_blocks) * width, self._n_columns - 1
-        columns = last + tf.scatter_nd(places, column - last, [size])
+        columns = last + scatter(column - last, places, size)
         self._column = tf.reshape(columns, [-1, width])
-        self._value = tf.reshape(tf.scatter_nd(places, value, [size]), [-1, width])
+        self._value = tf.reshape(scatter(value, places, size), [-1, width])
 
     def blocks(self, bags: Bags) -> Blocks:
         n_blocks = tf.gather_nd(self._n_blocks, bags.term[:, None])

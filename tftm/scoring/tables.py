@@ -8,7 +8,7 @@ import tensorflow as tf
 from scipy import sparse
 
 from tftm.scoring.bags import Bags
-from tftm.scoring.sparse_rows import Entries, SparseRows
+from tftm.scoring.sparse_rows import Entries, SparseRows, scatter
 
 _ALL_DENSE_BELOW, _ALL_DENSE_WIDTH = 4_000_000, 128  # entries, and columns
 # Adding a dense row costs about as much as adding one stored entry in this many.
@@ -50,8 +50,9 @@ class TermTable:
         if self._sparse is None or _count(is_dense, 1):
             ones = tf.cast(is_dense, tf.int32)
             self._row = tf.cumsum(ones) * ones  # row 0 is all zeros
-            places = tf.stack([tf.gather(self._row, term), column], 1)
-            self._dense = tf.scatter_nd(places, value, [tf.reduce_sum(ones) + 1, self.n_slots])
+            places = tf.gather(self._row, term) * self.n_slots + column
+            dense = scatter(value, places, (tf.reduce_sum(ones) + 1) * self.n_slots)
+            self._dense = tf.reshape(dense, [-1, self.n_slots])
 
     @classmethod
     def of_matrix(cls, matrix: sparse.sparray) -> "TermTable":

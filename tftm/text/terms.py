@@ -40,7 +40,7 @@ def fit_lexicon(
     form, words, documents, keys = listed
     raw = form == "strings"
     # Copies of one text count once, so that they cannot make a private word look common.
-    distinct = np.unique(documents.fingerprints(), return_index=True)[1]
+    distinct = documents.distinct_rows()
     by_word = documents.counts(len(words))[np.sort(distinct)]
     word_uses = team.sum(np.asarray(by_word.sum(0), np.int64))
     word_spread = team.sum(np.bincount(by_word.indices, minlength=len(words)))

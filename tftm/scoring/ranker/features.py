@@ -12,6 +12,7 @@ import tensorflow as tf
 from scipy import sparse
 
 from tftm.core.batches import cut_by_cost
+from tftm.core.distinct import once_each
 from tftm.core.documents import UNKNOWN, Documents
 from tftm.core.ranges import ranges
 from tftm.scoring.bags import Bags, Tokens
@@ -108,7 +109,7 @@ def common_pairs(documents: Documents, counted: np.ndarray, n_terms: int) -> np.
     )
     keys.sort()
     later = keys[PAIR_DOCUMENTS - 1 :]
-    common = _once_each(later[later == keys[: len(later)]])
+    common = once_each(later[later == keys[: len(later)]])
     texts = np.searchsorted(keys, common, "right") - np.searchsorted(keys, common)
     return np.sort(common[np.argsort(-texts, kind="stable")[:_MOST_PAIRS]])
 
@@ -118,11 +119,7 @@ def _held_pairs(documents: Documents, counted: np.ndarray, n_terms: int) -> np.n
     terms, text = documents.terms.astype(np.int64), documents.rows
     joined = (np.minimum(terms[:-1], terms[1:]) >= 0) & (text[:-1] == text[1:]) & counted[text[1:]]
     with_text = (terms[:-1] * n_terms + terms[1:]) * len(documents) + text[1:]
-    return _once_each(np.sort(with_text[joined])) // max(len(documents), 1)
-
-
-def _once_each(ascending: np.ndarray) -> np.ndarray:
-    return ascending[np.diff(ascending, prepend=-1) > 0]
+    return once_each(with_text[joined]) // max(len(documents), 1)
 
 
 def has_word_order(documents: Documents) -> bool:

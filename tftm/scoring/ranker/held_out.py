@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from tftm.core.distinct import once_each
 from tftm.core.folds import N_FOLDS, deal_folds
 
 MANY_TEXTS, _MANY_GROUPS = 2000, 100  # different ones; with fewer, every fold is held out
@@ -41,7 +42,7 @@ def hold_out(
 ) -> HeldOut:
     """Texts with equal `ties`, or in one group, stay together. `every_fold` asks for all five."""
     distinct = np.unique(ties, return_index=True)[1]
-    if every_fold or len(distinct) < MANY_TEXTS or len(np.unique(groups)) < _MANY_GROUPS:
+    if every_fold or len(distinct) < MANY_TEXTS or len(once_each(groups)) < _MANY_GROUPS:
         folds = deal_folds(ties, generator, N_FOLDS, groups, truth)
         n_folds = int(folds.max(initial=-1)) + 1
         return HeldOut(n_folds, n_folds, folds, folds)

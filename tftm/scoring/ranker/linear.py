@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from tftm.core.distinct import once_each
 from tftm.core.matrices import (
     add_product,
     add_transposed_product,
@@ -34,7 +35,7 @@ _WIDESPREAD, _WIDESPREAD_A_POSITIVE = 2000, 50
 
 class _Block(NamedTuple):
     rows: slice
-    gram: np.ndarray
+    carry: np.ndarray  # [texts, texts] what a step of gradient descent keeps of the one before
     step: np.ndarray  # [texts, 1]
     dual: np.ndarray  # [texts, labels] positive for a true label, else negative or 0
 
@@ -67,7 +68,7 @@ def clusters(
         wanted = _HARD_NEGATIVES + _HARD_A_POSITIVE * counts[labels]
         hard = largest_in_rows(keywords[labels] @ by_feature, wanted).indices
         others = generator.integers(n_texts, size=_RANDOM_NEGATIVES + counts[labels[0]])
-        rows = np.unique(np.concatenate([by_label[labels].indices, hard, others]))
+        rows = once_each(np.concatenate([by_label[labels].indices, hard, others]))
         yield labels, generator.permutation(rows)
 
 
@@ -86,7 +87,9 @@ def solve(
     for rows in starmap(slice, pairwise(bounds)):
         gram = _gram(values, rows, scratch) + _CONSTANT_SQUARED
         step = 1 / (gram.sum(1, keepdims=True) + _RIDGE)  # safe, since no entry is negative
-        blocks.append(_Block(rows, gram, step, np.zeros(truth[rows].shape, np.float32)))
+        carry = np.multiply(gram, -step, out=gram)
+        carry.ravel()[:: len(carry) + 1] += 1 - _RIDGE * step[:, 0]
+        blocks.append(_Block(rows, carry, step, np.zeros(truth[rows].shape, np.float32)))
     weights = np.zeros((values.shape[1], truth.shape[1]), np.float32)
     intercepts = np.full(truth.shape[1], -1, np.float32)
     n_steps = _STEPS_IN_HASTE if in_haste else _STEPS_A_BLOCK
@@ -123,12 +126,10 @@ def _gram(values: sparse.csr_array, rows: slice, scratch: np.ndarray) -> np.ndar
 
 def _improve(block: _Block, truth: np.ndarray, margins: np.ndarray, n_steps: int) -> np.ndarray:
     """Nearly solve for one block's dual, by accelerated projected gradient. Gives the change."""
-    _, gram, step, start = block
+    _, carry, step, start = block
     is_true = truth.astype(np.float32)
     most = _UNBOUNDED * is_true
     least = most - _UNBOUNDED
-    carry = -step * gram
-    carry.ravel()[:: len(carry) + 1] += 1 - _RIDGE * step[:, 0]
     # The margins hold the block's own part already, so steps are of the change alone.
     pull = step * (2 * is_true - 1 - margins - _RIDGE * start)
     least -= start

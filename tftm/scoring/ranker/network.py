@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
+from tftm.runtime.threads import map_in_threads, n_cores
 from tftm.scoring.ranker.blend import prior_log_odds
 
 _HIDDEN, _BATCH, _RATE = 24, 512, 0.02
 _LEAST_SPREAD = 0.05
+_NETWORKS_A_THREAD = 3  # with fewer, threads mostly wait for Python's lock
 
 
 class Regimen(NamedTuple):
@@ -78,20 +80,14 @@ def fit_networks(
     start[:, -1] = np.append(generator.normal(0, 0.1, _HIDDEN), 1)
     penalised = np.ones_like(start)
     penalised[:, -2], penalised[-1, -1] = 0.02, 0
-    weights, penalty = (
-        np.tile(start, (n_networks, 1, 1)),
-        regimen.penalty * penalised / sizes[..., None],
-    )
-    mean, square, scale = np.zeros_like(weights), np.zeros_like(weights), mass / sizes / _BATCH
-    for step, drawn in enumerate(draws, 1):
-        batch = table.take(drawn, 0)
-        prior, right, rarity = batch[..., -3], batch[..., -2], batch[..., -1]
-        gradient = gradients(weights, batch[..., :-3], prior, right, rarity * scale)
-        gradient += penalty * weights
-        mean += 0.1 * (gradient - mean)
-        square += 0.01 * (gradient**2 - square)
-        rate = _RATE * (1 - step / n_steps) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
-        weights -= rate * mean / (np.sqrt(square) + 1e-8)
+    penalty, scale = regimen.penalty * penalised / sizes[..., None], mass / sizes / _BATCH
+
+    def descend(some: np.ndarray) -> np.ndarray:
+        return _descend(start, table, draws[:, some], penalty[some], scale[some])
+
+    n_threads = min(n_cores(), max(n_networks // _NETWORKS_A_THREAD, 1))
+    shares = np.array_split(np.arange(n_networks), n_threads)
+    weights = np.concatenate(map_in_threads(descend, shares))
 
     def unscaled(own: np.ndarray) -> Network:
         layer = own[:, :-2].T / spread[:, None]
@@ -101,6 +97,24 @@ def fit_networks(
 
     low, high = rows.min(0).astype(np.float64), rows.max(0).astype(np.float64)
     return list(map(unscaled, weights.astype(np.float64)))
+
+
+def _descend(
+    start: np.ndarray, table: np.ndarray, draws: np.ndarray, penalty: np.ndarray, scale: np.ndarray
+) -> np.ndarray:
+    """Some networks' weights, by Adam on [steps, networks, batch] rows of the table."""
+    weights = np.tile(start, (draws.shape[1], 1, 1))
+    mean, square = np.zeros_like(weights), np.zeros_like(weights)
+    for step, drawn in enumerate(draws, 1):
+        batch = table.take(drawn, 0)
+        prior, right, rarity = batch[..., -3], batch[..., -2], batch[..., -1]
+        gradient = gradients(weights, batch[..., :-3], prior, right, rarity * scale)
+        gradient += penalty * weights
+        mean += 0.1 * (gradient - mean)
+        square += 0.01 * (gradient**2 - square)
+        rate = _RATE * (1 - step / len(draws)) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
+        weights -= rate * mean / (np.sqrt(square) + 1e-8)
+    return weights
 
 
 def _draw(chances: np.ndarray, generator: np.random.Generator, n_steps: int) -> np.ndarray:

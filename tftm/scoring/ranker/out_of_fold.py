@@ -138,7 +138,7 @@ class _Folds:
                 held.append(training.questions[self.question_folds == fold])
             documents = judge.as_new(held)
             # A text has one say, however often it is repeated.
-            distinct = np.unique(held[0].fingerprints(), return_index=True)[1]
+            distinct = held[0].distinct_rows()
             some = self._generator(10 + fold).permutation(distinct)[: _BLEND_TEXTS // self.n_folds]
             labels, votes = judge.votes(documents[some], self.voters)
             right = are_true(self.truth[rows[some]], labels) & (labels >= 0)
