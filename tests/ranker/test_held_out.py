@@ -63,3 +63,18 @@ def test_fewer_folds_do_not_flatter_random_labels(shortcut):
     texts = [" ".join(f"w{word}" for word in row) for row in generator.integers(900, size=(400, 8))]
     labels = generator.choice(list("abcd"), 400).tolist()
     assert tftm.LabeledLDA(sweeps=0).fit(texts * 2, labels * 2).figures_["r_precision"] < 0.4
+
+
+def test_a_stock_answer_does_not_swamp_the_figures(made_up):
+    texts, labels = made_up(100, sizes=(1,))
+    texts, labels = [*texts, *["Did not answer"] * 200], [*labels, *[["blank"]] * 200]
+    model = tftm.LabeledLDA(sweeps=0).fit(texts, labels)
+    assert "equal texts count once" in describe_folds(model.figures_, len(texts))
+    quick = tftm.LabeledLDA(scorer="cosine", sweeps=0).fit(texts, labels)
+    for figures in (
+        model.figures_,
+        tftm.evaluate(model, texts[1:], labels[1:]),
+        tftm.evaluate(quick, texts, labels),
+        tftm.cross_validate(quick, texts, labels),
+    ):
+        assert figures["r_precision"] > 0.9 and figures["copies"] == 199

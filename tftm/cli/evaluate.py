@@ -6,7 +6,13 @@ from typing import Any
 
 import tftm
 from tftm.cli import flags
-from tftm.cli.figures import print_by_frequency, print_by_label, print_overall, warn_of_sample
+from tftm.cli.figures import (
+    describe_copies,
+    print_by_frequency,
+    print_by_label,
+    print_overall,
+    warn_of_sample,
+)
 from tftm.cli.inputs import load_with_corpus
 from tftm.cli.printing import json_text, print_table
 from tftm.core.settings import USUAL_SEEDS
@@ -73,7 +79,7 @@ def run(arguments: Namespace) -> None:
         print(json_text(figures, indent=2))
         return
     if "by_label" in figures:
-        print(_BASES[figures["basis"]].format(**figures))
+        print(_BASES[figures["basis"]].format(**figures) + describe_copies(figures))
         print_overall(figures)
         print()
         print_by_frequency(figures)

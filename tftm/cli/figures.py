@@ -24,8 +24,13 @@ def describe_folds(figures: Mapping[str, Any], n_texts: int) -> str:
     """What the figures from training rest on."""
     texts, folds = figures["texts"], figures["folds"]
     if texts < n_texts:
-        return f"Out of fold: {texts:,} of the {n_texts:,} texts, each scored without its fold"
+        scored = f"Out of fold: {texts:,} of the {n_texts:,} texts, each scored without its fold"
+        return scored + describe_copies(figures)
     return f"Out of fold: {texts:,} texts, each scored without its fold, of {folds}"
+
+
+def describe_copies(figures: Mapping[str, Any]) -> str:
+    return "; equal texts count once" if figures.get("copies") else ""
 
 
 def print_overall(figures: Mapping[str, Any], *keys: str) -> None:

@@ -96,6 +96,19 @@ def ranking_figures(
     return label_figures(truth, ranked.labels, chosen, names, training_counts, ranked.probabilities)
 
 
+def out_of_fold_figures(
+    truth: sparse.csr_array,
+    ranked: Rankings,
+    counted: np.ndarray,
+    names: Sequence[Any],
+    training_counts: ArrayLike,
+) -> dict[str, Any]:
+    """Of the `counted` rows, which have one of each set of copies. Copies are held out together, so
+    a stock answer would repeat an error that the final model, having seen it, never makes."""
+    figures = ranking_figures(truth[counted], ranked.at(counted), names, training_counts)
+    return figures | {"copies": truth.shape[0] - len(counted)}
+
+
 def calibration(
     truth: sparse.csr_array, ranking: np.ndarray, probabilities: np.ndarray
 ) -> dict[str, float]:

@@ -11,7 +11,7 @@ import numpy as np
 from tftm.core.copies import labelled_digest
 from tftm.core.documents import Documents
 from tftm.core.folds import N_FOLDS, number_groups
-from tftm.core.metrics import ranking_figures
+from tftm.core.metrics import out_of_fold_figures, ranking_figures
 from tftm.core.settings import PUBLIC_TERM_DOCUMENTS, USUAL_SEEDS, LabeledSettings
 from tftm.core.targets import Targets, Truth, in_form, read_truth
 from tftm.errors import UserError, logger
@@ -75,7 +75,7 @@ def cross_validate(
 ) -> dict[str, Any]:
     """Label figures pooled over folds, each answered by a copy of `model` fitted on the others.
 
-    `model` need not be fitted. Duplicate texts, and texts that share a group, stay in one fold.
+    `model` need not be fitted. Texts that share a group stay in one fold, and copies count once.
     `vocabulary` is as for `fit`; a fitted model brings its own.
     """
     if not isinstance(model, LabeledSettings):
@@ -93,8 +93,9 @@ def cross_validate(
     if not len(targets.labelled):
         raise UserError("no text has a label to compare with")
     texts, supervision = arrange(settings, texts, targets, space, groups)
-    rankings, n_folds, _ = across_folds(settings, texts, supervision, folds)
-    figures = ranking_figures(supervision.truth, rankings, space.labels, supervision.truth.sum(0))
+    rankings, n_folds, _, counted = across_folds(settings, texts, supervision, folds)
+    truth = supervision.truth
+    figures = out_of_fold_figures(truth, rankings, counted, space.labels, truth.sum(0))
     return {"basis": "cross-validation", "folds": n_folds, **figures}
 
 
@@ -120,7 +121,7 @@ def _label_figures(
         return {"basis": "stored out-of-fold", **counted, **stored}
     _explain_why("figures from cross-validation with the model's settings")
     answers = honest_answers(model, texts, truth, groups)
-    figures = ranking_figures(truth.matrix, answers.rankings, truth.labels, examples)
+    figures = answers.figures(model, truth)
     return {"basis": "cross-validation", "folds": answers.n_folds, **counted, **figures}
 
 

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tftm.core.documents import Documents
-from tftm.core.metrics import ranking_figures
 from tftm.core.settings import TextSettings
 from tftm.core.targets import read_targets, read_truth
 from tftm.errors import UserError
@@ -118,9 +117,9 @@ def likely_mistakes(model: TopicModel, texts: Any, labels: Any, n: int = 50) -> 
     worklist = Worklist(texts)
     if len(worklist.each_once(truth.rows)) < 2:  # so none can be held out
         return []
-    ranked = honest_answers(fitted, texts, truth, np.arange(n_texts(texts))).rankings
-    figures = ranking_figures(truth.matrix, ranked, truth.labels, fitted.record.examples)
-    missing, doubtful = find_mistakes(fitted, truth, ranked, figures["by_label"])
+    answers = honest_answers(fitted, texts, truth, np.arange(n_texts(texts)))
+    by_label = answers.figures(fitted, truth)["by_label"]
+    missing, doubtful = find_mistakes(fitted, truth, answers.rankings, by_label)
     sureness = missing.max(1).toarray() + doubtful.max(1).toarray()
     surest = np.argsort(-sureness, kind="stable")[: np.count_nonzero(sureness)]
     return worklist.each_once(truth.rows[surest])[:n].tolist()

@@ -9,6 +9,7 @@ from scipy import sparse
 from tftm.core.answers import Rankings
 from tftm.core.documents import Documents
 from tftm.core.folds import N_FOLDS, deal_folds
+from tftm.core.metrics import out_of_fold_figures
 from tftm.core.settings import LabeledSettings
 from tftm.core.targets import Truth
 from tftm.errors import UserError
@@ -31,21 +32,30 @@ class Answers(NamedTuple):
     rankings: Rankings  # for each labelled text
     kind: str  # "new", "out-of-fold", or "mixed" where only some were trained on
     n_folds: int
+    counted: np.ndarray  # the new texts, and one of each set of copies among the others
+
+    def figures(self, model: FittedModel, truth: Truth) -> dict[str, Any]:
+        examples = model.record.examples
+        return out_of_fold_figures(
+            truth.matrix, self.rankings, self.counted, truth.labels, examples
+        )
 
 
 def honest_answers(model: FittedModel, texts: Texts, truth: Truth, groups: np.ndarray) -> Answers:
     """Each labelled text's ranking. Training texts get theirs out of fold, which takes a refit."""
     documents = model.read(select(texts, truth.rows))
     seen, parts, n_folds = trained_on(model, documents), [], 0
+    is_counted = ~seen
     if len(old := np.flatnonzero(seen)):
         rows, known = truth.rows[old], truth.matrix[old][:, : len(model.labels)]
         supervision = Supervision(model.labels, known, groups[rows])
-        rankings, n_folds, _ = _out_of_fold(model, select(texts, rows), supervision)
+        rankings, n_folds, _, counted = _out_of_fold(model, select(texts, rows), supervision)
+        is_counted[old[counted]] = True
         parts.append((old, rankings))
     if len(new := np.flatnonzero(~seen)):
         parts.append((new, model.rank_for(documents[new], truth.matrix[new])))
     kind = "out-of-fold" if seen.all() else "mixed" if seen.any() else "new"
-    return Answers(Rankings.merge(parts), kind, n_folds)
+    return Answers(Rankings.merge(parts), kind, n_folds, np.flatnonzero(is_counted))
 
 
 def cross_fit(
@@ -87,7 +97,8 @@ def across_folds(
         settings = replace(settings, encoder=Remembering(Encoder.open(settings.encoder)))
     labels, truth, groups, _ = supervision
     labelled, pool = np.split(np.arange(n_texts(texts)), [truth.shape[0]])
-    folds = fold_numbers(fit_lexicon(select(texts, labelled), settings)[1], groups, n_folds)
+    documents = fit_lexicon(select(texts, labelled), settings)[1]
+    folds = fold_numbers(documents, groups, n_folds)
     n_folds, parts = int(folds.max()) + 1, []
     for fold in range(n_folds):
         kept, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
@@ -97,7 +108,7 @@ def across_folds(
         if questions is not None:
             own = np.arange(fold, n_texts(questions), n_folds)
             parts.append((len(folds) + own, judge.rank(judge.read(select(questions, own)))))
-    return OutOfFold(Rankings.merge(parts), n_folds, labelled)
+    return OutOfFold(Rankings.merge(parts), n_folds, labelled, documents.distinct_rows())
 
 
 def fold_numbers(

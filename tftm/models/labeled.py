@@ -9,7 +9,7 @@ import numpy as np
 
 from tftm.core.copies import labelled_digest
 from tftm.core.label_space import LabelSpace
-from tftm.core.metrics import ranking_figures
+from tftm.core.metrics import out_of_fold_figures
 from tftm.core.residuals import Residuals
 from tftm.core.settings import LabeledSettings
 from tftm.core.targets import Targets
@@ -143,14 +143,11 @@ def _check_names(run: Run, encoder: Encoder | None) -> None:
 def _measurements(
     training: Training, out_of_fold: OutOfFold, examples: np.ndarray
 ) -> dict[str, Any]:
-    labels, rows = training.labels, out_of_fold.rows
-    documents, truth = training.documents[rows], training.truth[rows]
-    rankings = out_of_fold.rankings.at(slice(len(documents)))
-    figures = ranking_figures(truth, rankings, labels.labels, examples)
-    # Copies share a fold, so they would show errors that the final model never makes.
-    distinct = documents.distinct_rows()
+    rankings, n_folds, rows, counted = out_of_fold
+    labels, truth = training.labels, training.truth[rows]
+    figures = out_of_fold_figures(truth, rankings, counted, labels.labels, examples)
     return {
-        "figures": figures | {"folds": out_of_fold.n_folds},
+        "figures": figures | {"folds": n_folds},
         "digest": labelled_digest(training.documents, training.truth),
-        "residuals": Residuals.of(truth[distinct], rankings.at(distinct).given(len(labels))),
+        "residuals": Residuals.of(truth[counted], rankings.at(counted).given(len(labels))),
     }

@@ -3,7 +3,6 @@
 from typing import Any
 
 from tftm.core.folds import number_groups
-from tftm.core.metrics import ranking_figures
 from tftm.core.targets import Truth
 from tftm.errors import UserError, logger
 from tftm.evaluation.assess import stored_figures
@@ -27,15 +26,14 @@ def judge(
             logger.warning("The report has no figures for these texts: %s", error)
             reason = str(error)
         else:
-            figures = ranking_figures(
-                truth.matrix, answers.rankings, truth.labels, model.record.examples
-            )
+            figures = answers.figures(model, truth)
     if not figures:
         return {"quality": None, "quality_missing": reason}, [], None
 
     overall = ("texts", "micro_precision", "micro_recall", "precision_at_1")
     quality = {key: figures[key] for key in overall}
     quality["kind"] = answers.kind if answers else "stored"
+    quality["copies"] = figures.get("copies", 0)
     quality["unseen"] = len(figures["unseen_labels"])
     rows = figures["by_label"][: len(model.labels)]
     numbers = {row["label"]: number for number, row in enumerate(rows)}

@@ -83,6 +83,7 @@ class OutOfFold(NamedTuple):
     rankings: Rankings
     n_folds: int
     rows: np.ndarray  # those training texts, ascending
+    counted: np.ndarray  # places among them of one of each set of copies
 
 
 class Lessons(NamedTuple):

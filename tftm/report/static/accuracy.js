@@ -30,6 +30,7 @@ function qualityCard() {
     content: () => [
       make("div.gauges", gauges.map((each) => gauge(...each))),
       footnote(`Measured on ${several(quality.texts, "labelled text")}. ${MEASURED[quality.kind]}`,
+        quality.copies > 0 && ` Equal texts count once, which leaves out ${several(quality.copies, "text")}.`,
         quality.unseen > 0 && ` The texts also carry ${several(quality.unseen, "label")} that the model never learned, counted as missed.`),
       quality.texts < 3 * FEW_TEXTS && caution(),
     ],

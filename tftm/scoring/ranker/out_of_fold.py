@@ -104,7 +104,8 @@ class _Folds:
         state, rankings = weigh(
             lists, answered, self.truth, "encoder" in self.signals, self._generator(2), self.regimen
         )
-        return state | {"blend": blend}, OutOfFold(rankings, self.held.n_dealt, rows)
+        counted = np.flatnonzero(answered.speaks)
+        return state | {"blend": blend}, OutOfFold(rankings, self.held.n_dealt, rows, counted)
 
     def _teach(self, fold: int | None) -> Taught:
         """Without one fold, or with all."""
