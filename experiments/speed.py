@@ -16,11 +16,13 @@ from absl import app, flags
 from experiments.generated import write_corpus
 from experiments.speed_features import time_features
 from experiments.tables import print_table
-from experiments.timing import run_tftm, shown
+from experiments.timing import Process, run_tftm, shown
 
 FLAGS = flags.FLAGS
 RACES = ("labeled", "lda", "prediction", "process")
-PARTS = (*RACES, "likelihood", "fits", "refits", "features", "scale")
+PARTS = (*RACES, "likelihood", "fits", "refits", "features", "scale", "extras")
+LARGE = (100_000, 30, 200)  # the features' generated corpus: texts, words a text, labels
+PROCESS_HEADER = ("Corpus", "Job", "Time", "Peak memory")
 
 
 def race(corpora: Path, parts: list[str]) -> None:
@@ -55,6 +57,9 @@ def features(corpora: Path | None, scratch: Path) -> None:
     for folder in sorted(corpora.iterdir()) if corpora else ():
         if folder.is_dir():
             sources[folder.name] = (folder / "train.jsonl.gz", folder / "test.jsonl.gz")
+    sources["large"] = (scratch / "train.jsonl", scratch / "test.jsonl")
+    write_corpus(sources["large"][0], *LARGE)
+    write_corpus(sources["large"][1], 20_000, *LARGE[1:], seed=1)
     columns = {}
     for name in FLAGS.only or sources:
         (scratch / name).mkdir()
@@ -90,9 +95,30 @@ def scale(scratch: Path) -> Iterator[list[str]]:
             runs["then `predict` 10,000 texts"] = run_tftm("predict", model, test, "--format=jsonl")
             if settings == cosine and length > 10:
                 runs["then `predict` them all"] = run_tftm("predict", model, data, "--format=jsonl")
-            for job, (seconds, megabytes) in runs.items():
-                yield [corpus, job, shown(seconds), f"{megabytes:,.0f} MB"]
-                corpus = ""
+            yield from _process_rows(corpus, runs)
+            corpus = ""
+
+
+def extras(corpora: Path, scratch: Path) -> Iterator[list[str]]:
+    """A whole thesaurus, and the encoder on a whole corpus. The features' table has small ones."""
+    jobs = {
+        "kirjasto_fi": ("vocabulary", corpora / "kirjasto_fi" / "vocabulary.tsv.gz"),
+        "banking77": ("encoder", "english"),
+    }
+    for name, (flag, value) in jobs.items():
+        train, test = (corpora / name / f"{part}.jsonl.gz" for part in ("train", "test"))
+        model = scratch / f"{name}.tftm"
+        runs = {
+            f"`train --{flag}`": run_tftm("train", train, model, f"--{flag}={value}"),
+            "then `predict` its test file": run_tftm("predict", model, test, "--format=jsonl"),
+        }
+        yield from _process_rows(name, runs)
+
+
+def _process_rows(corpus: str, runs: dict[str, Process]) -> Iterator[list[str]]:
+    for job, (seconds, megabytes) in runs.items():
+        yield [corpus, job, shown(seconds), f"{megabytes:,.0f} MB"]
+        corpus = ""
 
 
 def main(_: list[str]) -> None:
@@ -110,16 +136,16 @@ def main(_: list[str]) -> None:
         if "features" in parts:
             features(corpora, Path(scratch))
         if "scale" in parts:
-            print_table(
-                "Generated corpora", ("Corpus", "Job", "Time", "Peak memory"), scale(Path(scratch))
-            )
+            print_table("Generated corpora", PROCESS_HEADER, scale(Path(scratch)))
+        if "extras" in parts and corpora:
+            print_table("Large extras", PROCESS_HEADER, extras(corpora, Path(scratch)))
 
 
 if __name__ == "__main__":
     flags.DEFINE_string("corpora", None, "The folder of corpora.")
     flags.DEFINE_list("parts", list(PARTS), "What to measure.")
     flags.DEFINE_list(
-        "only", None, "For fits and features, corpus names; for scale, rows such as 10M."
+        "only", None, "For fits and features, corpus names or large; for scale, rows such as 10M."
     )
     flags.DEFINE_integer("repeats", 3, "Rounds of each race.", lower_bound=1)
     flags.DEFINE_string("mallet", "mallet", "MALLET's program. It is left out if absent.")
