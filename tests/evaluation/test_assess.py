@@ -43,7 +43,7 @@ def test_a_few_duplicates_get_only_a_notice(model, noise, caplog):
 
 def test_honest_answers_cover_every_labelled_row(model, noise):
     truth = read_truth([None, *noise[1][1:]], 300, model.fitted_.labels)
-    ranked, kind, _ = honest_answers(model.fitted_, noise[0], truth, np.arange(300))
+    ranked, kind, *_ = honest_answers(model.fitted_, noise[0], truth, np.arange(300))
     assert (len(ranked.labels), kind) == (299, "mixed")
     assert r_precision(truth.matrix[:199], ranked.labels[:199]) < 0.65
     assert model.classes_[ranked.labels[199:, 0]].tolist() == model.predict(noise[0][200:]).tolist()
@@ -52,7 +52,7 @@ def test_honest_answers_cover_every_labelled_row(model, noise):
 def test_a_rankers_refit_repeats_its_out_of_fold_answers(sample):
     model = tftm.LabeledLDA(sweeps=10).fit(sample.texts, sample.labels)
     truth = read_truth(sample.labels, len(sample), model.fitted_.labels)
-    ranked, kind, _ = honest_answers(model.fitted_, sample.texts, truth, np.arange(len(sample)))
+    ranked, kind, *_ = honest_answers(model.fitted_, sample.texts, truth, np.arange(len(sample)))
     assert kind == "out-of-fold"
     assert r_precision(truth.matrix, ranked.labels) == model.figures_["r_precision"]
 
