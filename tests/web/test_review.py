@@ -18,6 +18,7 @@ from tftm.cli.main import main
 from tftm.corpus import ReadOptions
 from tftm.web.guard import Guard
 from tftm.web.review import assistant
+from tftm.web.review.advice import Candidate
 from tftm.web.review.app import create_app
 from tftm.web.review.learner import Learner
 from tftm.web.review.session import Session
@@ -341,6 +342,20 @@ def test_the_page_may_load_nothing_else_and_tells_nobody_its_address(start):
     assert page.headers["referrer-policy"] == "no-referrer"
     assert client.get("/").status_code == 403
     assert client.get(f"/{TOKEN}/session.py").status_code == 404
+
+
+def test_a_search_does_not_show_what_an_old_model_suggested(start):
+    tab = start()
+    helper, soup = tab.session._assistant, tab.session.sheet.search("soup")[0]
+    key = next(iter(tab.session.work.catalogue.entries))
+
+    def suggested():
+        return tab.call("next", queue="search", search="soup")["question"]["candidates"]
+
+    helper.candidates[soup], helper.n_fits = [Candidate(key, True, None, [])], 5
+    assert suggested() == []
+    helper.candidates[soup], helper.n_fits = [Candidate(key, True, 0.9, [])], 6
+    assert [each["probability"] for each in suggested()] == [0.9]  # until the new ones are ready
 
 
 def test_bad_requests_are_refused(start):

@@ -143,7 +143,7 @@ def test_from_an_unlabelled_sheet_to_counts(review, visit, sample, capsys):
 
     # One key accepts what is suggested for a search's result.
     page.keyboard.press("/")
-    enter(page, "the food")
+    enter(page, "nurse")
     expect(page.locator("#queue-title")).to_contain_text("Search results")
     expect(page.locator("#text mark").first).to_be_visible(timeout=FIT)
     given[shown(page)] = ticked(page).all_text_contents()

@@ -29,6 +29,7 @@ class Assistant:
         self._fit_began_at: tuple[int, int] | None = None  # (changes, catalogue version)
         self._key_of: dict[str, str] = {}  # by the model's label
         self._advised_by: dict[int, int] = {}  # by text, the number of the fit
+        self._about_to_show: set[int] = set()
         self.running: set[str] = set()
         self.problems: dict[str, str] = {}  # by job
         self.n_fits = 0
@@ -54,6 +55,10 @@ class Assistant:
     def prepare(self, texts: list[int]) -> None:
         """Get the latest model's suggestions for the texts that lack them."""
         lacking = [text for text in texts if self._advised_by.get(text) != self.n_fits]
+        # A text that was about to be shown keeps its last ones meanwhile. Another's may be old.
+        for text in set(lacking) - self._about_to_show:
+            self.candidates.pop(text, None)
+        self._about_to_show = set(texts)
         if lacking and self.n_fits:
             self._start("advise", self._quick, partial(self._advise, lacking))
 
