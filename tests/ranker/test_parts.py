@@ -69,6 +69,14 @@ def test_products_add_in_place():
     np.testing.assert_allclose(by_column, expected, rtol=1e-5)
 
 
+def test_of_equal_entries_a_rows_first_stay():
+    matrix = sparse.csr_array(
+        np.array([[2, 2, 3, 2], [0, 0, 0, 0], [1, 1, 0, 0], [4, 4, 4, 4]], "f")
+    )
+    expected = [[2, 0, 3, 0], [0, 0, 0, 0], [1, 1, 0, 0], [4, 4, 0, 0]]
+    assert largest_in_rows(matrix, 2).toarray().tolist() == expected
+
+
 def test_largest_in_rows():
     matrix = sparse.csr_array([[1.0, 3, 2], [5, 0, 4]])
     assert largest_in_rows(matrix, np.array([2, 1])).toarray().tolist() == [[0, 3, 2], [5, 0, 0]]

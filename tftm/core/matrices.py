@@ -35,11 +35,11 @@ def largest_in_rows(matrix: sparse.csr_array, most: int | np.ndarray) -> sparse.
     kept = np.flatnonzero(matrix.data >= np.repeat(least, sizes))
     # Entries that tie with a row's least may be too many. Its last ones then go.
     starts = np.searchsorted(kept, matrix.indptr)
-    row = np.repeat(np.arange(len(sizes)), np.diff(starts))
-    is_tied = matrix.data[kept] == least[row]
+    rows = np.repeat(np.arange(len(sizes)), np.diff(starts))
+    is_tied = matrix.data[kept] == least[rows]
     ties_before = np.append(0, np.cumsum(is_tied))
     last_tie = ties_before[starts[1:]] - (np.diff(starts) - limits)
-    kept = kept[~is_tied | (ties_before[1:] <= last_tie[row])]
+    kept = kept[~is_tied | (ties_before[1:] <= last_tie[rows])]
     starts = np.searchsorted(kept, matrix.indptr).astype(matrix.indptr.dtype)
     result = sparse.csr_array((matrix.data[kept], matrix.indices[kept], starts), matrix.shape)
     return with_values(result, result.data)
