@@ -28,7 +28,12 @@ def examples(page):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if list(examples(page))], ids=lambda page: page.name
+    "page",
+    [
+        pytest.param(page, id=page.name, marks=() if page == PAGES[0] else pytest.mark.slow)
+        for page in PAGES
+        if list(examples(page))
+    ],
 )
 def test_examples_run(page, sample, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)

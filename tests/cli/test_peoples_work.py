@@ -12,6 +12,8 @@ import pytest
 
 import tftm
 
+pytestmark = pytest.mark.slow
+
 QUICK = ("--scorer=cosine", "--sweeps=10")
 PETS = [
     (f"{sound} {how}", pet)
@@ -108,7 +110,6 @@ def command(*arguments):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
-@pytest.mark.slow
 def test_a_stopped_prediction_leaves_nothing(model, tmp_path):
     words = command("predict", model, "-", f"--output={tmp_path / 'out.csv'}")
     with subprocess.Popen(words, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:

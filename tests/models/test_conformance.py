@@ -11,6 +11,8 @@ from sklearn.exceptions import NotFittedError
 
 import tftm
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"sweeps": 20}
 MODELS = {
     "ranker": lambda: tftm.LabeledLDA(**QUICK),

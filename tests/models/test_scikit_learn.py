@@ -12,6 +12,8 @@ from sklearn.utils import estimator_checks, estimator_html_repr
 import tftm
 from tftm.scoring.topics import Topics
 
+pytestmark = pytest.mark.slow
+
 # The others feed an estimator real numbers, which are neither texts nor counts.
 TEXT_CHECKS = [
     "check_estimator_cloneable",
@@ -120,7 +122,6 @@ def test_a_notebooks_display_builds_no_table_and_shows_no_term(sample, monkeypat
     assert "aardvark" not in model._repr_html_() + estimator_html_repr(make_pipeline(model))
 
 
-@pytest.mark.slow
 def test_pipelines_and_searches_take_a_corpus_lists_of_labels(sample):
     pipeline = make_pipeline(CountVectorizer(), cosine())
     assert cross_val_score(pipeline, sample.texts, sample.labels, cv=2).min() > 0.3

@@ -4,6 +4,8 @@ import pytest
 
 from experiments import accuracy
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def trial(made_up, tmp_path_factory):

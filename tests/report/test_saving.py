@@ -8,6 +8,8 @@ import pytest
 
 from tftm.output.safe_text import spreadsheet_safe
 
+pytestmark = pytest.mark.slow
+
 expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
 
 AWKWARD = ["=1+1", "+cmd", "@SUM(A1)", " -x", "＝1", "-12", '"=1"', 'a, "b"', "<i>é", "bell\x07"]
@@ -107,7 +109,6 @@ def test_saved_trends_have_their_intervals(visit, estimating_report, contents_of
     ]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("address", VIEWS)
 def test_every_chart_and_table_can_be_saved(visit, quoting_report, address):
     page = visit(quoting_report.html, address=address)

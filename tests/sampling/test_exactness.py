@@ -115,7 +115,13 @@ def distance(problem):
     return gap / sum(np.sqrt(2 * p * (1 - p) / (np.pi * SWEEPS)) for p in expected.values())
 
 
-@pytest.mark.parametrize("name", PROBLEMS)
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=pytest.mark.slow if number else ())
+        for number, name in enumerate(PROBLEMS)
+    ],
+)
 def test_frequencies_match_the_posterior(name):
     assert distance(PROBLEMS[name]) < 2
 
