@@ -2,8 +2,8 @@
 
 --corpora names a folder that holds kirjasto_fi, with train.jsonl.gz, test.jsonl.gz and
 vocabulary.tsv.gz. --annif names Annif's executable, in an environment of its own made with
-`pip install "annif[omikuji]" gunicorn "uvicorn[standard]"`. Models are kept in --work: delete
-one to have it trained again. Everything listens on loopback.
+`pip install "annif[omikuji]" gunicorn "uvicorn[standard]"`, and with NLTK's `punkt_tab`. Models are
+kept in --work: delete one to have it trained again. Everything listens on loopback.
 """
 
 import gzip
