@@ -8,6 +8,8 @@ import pytest
 
 import tftm
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252", "utf-16"])
 def test_an_excel_export_gives_the_clean_files_model(train, run, rows, encoding):
@@ -28,7 +30,6 @@ def test_spellings_merge_and_odd_labels_stay_whole(train, best):
     assert best("goal", "vaccine", "sodium") == ["sport", "Health, public", "NA"]
 
 
-@pytest.mark.slow
 def test_unlabelled_rows_are_no_examples(run, write, rows, model):
     blank = [(f"unread comment number {number} on parking", "") for number in range(5000)]
     err = run("train", write([*blank[:2500], *rows, *blank[2500:]]), "model").err

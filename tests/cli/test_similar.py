@@ -2,6 +2,8 @@ import pytest
 
 import tftm
 
+pytestmark = pytest.mark.slow
+
 TEXTS = [
     "The soup was cold and the dinner came late",
     "Parking cost a fortune and the bill was wrong",

@@ -65,6 +65,7 @@ def test_fewer_folds_do_not_flatter_random_labels(shortcut):
     assert tftm.LabeledLDA(sweeps=0).fit(texts * 2, labels * 2).figures_["r_precision"] < 0.4
 
 
+@pytest.mark.slow
 def test_a_stock_answer_does_not_swamp_the_figures(made_up):
     texts, labels = made_up(100, sizes=(1,))
     texts, labels = [*texts, *["Did not answer"] * 200], [*labels, *[["blank"]] * 200]

@@ -13,6 +13,8 @@ from tests.ranker.conftest import FILLER, KEYWORDS
 from tests.text import tiny_bert
 from tftm.scoring.ranker import ridge
 
+pytestmark = pytest.mark.slow
+
 UNSEEN = {"farm": "tractor", "money": "coin", "sea": "yacht", "sky": "glider"}
 MEANS = {word: label for label, own in KEYWORDS.items() for word in [*own, label, UNSEEN[label]]}
 
@@ -58,7 +60,6 @@ def test_names_alone_are_enough(few):
     assert model.predict(list(UNSEEN.values()), top_k=1) == [[label] for label in UNSEEN]
 
 
-@pytest.mark.slow
 def test_each_text_is_encoded_once_in_a_fit_and_in_cross_validation(few):
     fitting, validating = Thesaurus(), Thesaurus()
     tftm.LabeledLDA(encoder=fitting, sweeps=0).fit(*few)
@@ -91,7 +92,6 @@ def test_an_object_must_be_given_again_and_be_the_same(encoded, tmp_path):
         tftm.load(tmp_path / "model").predict(["yacht"])
 
 
-@pytest.mark.slow
 def test_a_folder_may_move_but_not_change(few, tmp_path):
     folder = tiny_bert.build(tmp_path / "encoder", [*MEANS, *FILLER])
     model = tftm.LabeledLDA(encoder=folder, sweeps=0).fit(*few)
