@@ -52,14 +52,15 @@ class OpenBlocks(NamedTuple):
         gathered = gather_counts(counts, block.places(old, priors))
         staying = barrier(conditional_without(held, gathered, priors.at(old)))
         lanes = groups[0].scale.shape[0]
+        # Read from memory: XLA would count them out in 64 bits, and compare half as many at once.
+        topics = tf.split(barrier(tf.range(len(groups) * lanes)), len(groups))
 
         def others_in(number: int) -> tf.Tensor:
             # Zeroing a factor, not the product, lets the CPU multiply and add up in one step.
             phi, theta = groups[number].factors(block)
-            is_old = (old - number * lanes)[:, None] == tf.range(lanes)
-            return phi * tf.where(is_old, 0.0, theta)
+            return phi * tf.where(old[:, None] == topics[number], 0.0, theta)
 
-        own = tf.where((old % lanes)[:, None] == tf.range(lanes), staying[:, None], 0.0)
+        own = tf.where((old % lanes)[:, None] == topics[0], staying[:, None], 0.0)
         lane = pick(_lane_sums([own, *map(others_in, range(len(groups)))]), fork(key, 0))
         if len(groups) == 1:
             return lane
