@@ -26,6 +26,12 @@ def test_a_larger_corpus_takes_fewer_fits(size, n_fits, n_answers):
     assert len(set(found.parts[found.rows])) > 1
 
 
+def test_texts_with_many_labels_do_not_shrink_the_held_out_part():
+    rows, truth = np.arange(3000), sparse.csr_array(np.ones((3000, 10)))
+    found = hold_out(rows, rows, truth, np.random.default_rng(0), every_fold=False)
+    assert (found.n_folds, len(found.rows)) == (4, 2400)
+
+
 def test_five_folds_are_kept_if_asked_for_or_if_few_texts_or_groups_differ():
     few = np.arange(30_000) % 20
     for options in ({"every_fold": True}, {"ties": few}, {"groups": few}):

@@ -50,6 +50,8 @@ def hold_out(
     halves, folds = np.divmod(deal_folds(ties, generator, 2 * most, groups, truth), most)
     examples = np.cumsum(np.bincount(folds[distinct], np.diff(truth.indptr)[distinct]))
     enough = _ENOUGH_WITH_THESAURUS if has_thesaurus else _ENOUGH_EXAMPLES
+    # A text's many labels tell less than as many texts would.
+    too_few = (examples < enough) | (np.cumsum(np.bincount(folds[distinct])) < MANY_TEXTS)
     # Where labels are very rare, more than five folds would take too long.
-    n_folds = min(1 + int(np.searchsorted(examples, enough)), len(examples), N_FOLDS)
+    n_folds = min(1 + int(too_few.sum()), len(examples), N_FOLDS)
     return HeldOut(len(examples), n_folds, folds, halves if n_folds == 1 else folds)
