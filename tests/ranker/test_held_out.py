@@ -48,7 +48,7 @@ def test_a_group_is_held_out_whole_and_in_one_part():
 @pytest.fixture(params=[1, 2])
 def shortcut(request, monkeypatch):
     """So many folds are enough for 300 texts of one label each."""
-    monkeypatch.setattr(held_out, "MANY_TEXTS", 100)
+    monkeypatch.setattr(held_out, "MANY_TEXTS", 50)
     monkeypatch.setattr(held_out, "_ENOUGH_EXAMPLES", 50 * request.param)
     return request.param
 
