@@ -12,7 +12,7 @@ setup(
     long_description=(here / "README.md").read_text("utf-8"),
     long_description_content_type="text/markdown",
     license="MIT",
-    python_requires=">=3.11",
+    python_requires="==3.14.*",  # TensorFlow has no build for 3.15 yet.
     packages=find_packages(include=["tftm", "tftm.*"]),
     package_data={"": ["*.csv", "*.md", "*.txt", "*.css", "*.js", "*.pyi", "py.typed", "static/*"]},
     install_requires=(here / "requirements.txt").read_text().splitlines(),
@@ -33,8 +33,8 @@ setup(
             "mypy",
             "import-linter",
         ],
-        "parquet": ["pyarrow~=27.0.0"],
-        "peers": ["tomotopy", "gensim", "onnxruntime", "omikuji"],
+        "parquet": ["pyarrow>=27"],
+        "peers": ["tomotopy", "onnxruntime", "omikuji"],
     },
     entry_points={"console_scripts": ["tftm = tftm.cli.main:main"]},
 )

@@ -30,7 +30,7 @@ class LinearSvm:
         for label, (margins, right) in enumerate(zip(held_out.T, truth.T, strict=True)):
             positives, negatives = right.sum(), (~right).sum()
             target = np.where(right, (positives + 1) / (positives + 2), 1 / (negatives + 2))
-            sigmoid = LogisticRegression(C=1e4).fit(
+            sigmoid = LogisticRegression(alpha=1e-4).fit(
                 np.tile(margins, 2)[:, None],
                 np.repeat([1, 0], len(right)),
                 sample_weight=np.concatenate([target, 1 - target]),

@@ -20,7 +20,7 @@ CHOSEN, BATCH, UNLABELLED = 300, 50, 5000
 RANDOM_ROWS = {"banking77": 500, "nhs_feedback": 400}
 ACCURACY_AT = (100, 300)  # labelled rows
 
-Labels = list[Any]  # a list for each text, or None
+type Labels = list[Any]  # a list for each text, or None
 
 
 class Outcome(NamedTuple):

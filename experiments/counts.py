@@ -19,7 +19,7 @@ from experiments.tables import print_table
 
 FLAGS = flags.FLAGS
 TEXTS, NEW_TEXTS, Z = 3000, 1000, NormalDist().inv_cdf(0.95)
-Record = dict[str, Any]
+type Record = dict[str, Any]
 
 
 def read(folder: Path, split: str = "train") -> list[Record]:

@@ -74,7 +74,8 @@ class Draw:
         vectors, test = np.repeat(encode(self.labelled), repeats, 0), encode(self.test)
         labels = [label for own in self.labels for label in own]
         fits = (
-            LogisticRegression(C=cost, max_iter=1000).fit(vectors, labels) for cost in PEER_COSTS
+            LogisticRegression(alpha=1 / cost, max_iter=1000).fit(vectors, labels)
+            for cost in PEER_COSTS
         )
         return max(self.r_precision(fit.predict_proba(test), fit.classes_) for fit in fits)
 

@@ -29,7 +29,7 @@ def write_corpus(
             size = min(_TEXTS_AT_ONCE, n_texts - done)
             lengths = np.ceil(mean_length * rng.lognormal(-0.18, 0.6, size)).astype(int)
             widths = 1 + rng.poisson(1.0, size)
-            labels, text = zipf(n_labels, widths.sum()), np.repeat(np.arange(size), lengths)
+            labels, text = zipf(n_labels, int(widths.sum())), np.repeat(np.arange(size), lengths)
             source = labels[(np.cumsum(widths) - widths)[text] + rng.integers(widths[text])]
             own = (first_word[source] + 7 * zipf(2000, len(text), 1.3)) % n_terms
             tokens = words[np.where(rng.random(len(text)) < 0.4, own, zipf(n_terms, len(text)))]

@@ -26,7 +26,9 @@ CORPORA = ("nhs_feedback", "reuters", "goemotions", "makupalat_fi", "kirjasto_fi
 _TITLES = (200_000, 10, 30_000)  # generated: texts, words a text, labels
 _MOST_SVM_LABELS = 200
 _TEST_TEXTS, _THREADS = 5000, 2
-Ranking = Callable[[list[str], int], Sequence[Sequence[str]]]  # each text's best so many labels
+type Ranking = Callable[
+    [list[str], int], Sequence[Sequence[str]]
+]  # each text's best so many labels
 
 
 def fit_tftm(texts: list[str], labels: Any) -> Ranking:

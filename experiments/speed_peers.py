@@ -18,7 +18,7 @@ import tomotopy
 from experiments.timing import seconds_of
 
 ALPHA, BETA, SWEEPS, WORKERS = 0.1, 0.01, 200, 2
-Tokens = Sequence[Sequence[str]]
+type Tokens = Sequence[Sequence[str]]
 
 
 def plda(tokens: Tokens, labels: Tokens, seed: int = 1) -> Any:

@@ -22,7 +22,7 @@ from experiments.timing import run_python, run_tftm, seconds_of, shown, side_by_
 HEADER = ("Job", "Peer", "tftm", "Peer's time", "Ratio", "Quality, tftm / peer")
 SAME: dict[str, Any] = {"alpha": ALPHA, "beta": BETA, "sweeps": SWEEPS}
 LIKELIHOOD_SEEDS = 8  # seeds differ by about as much as blocks could matter
-Rows = Iterator[list[str]]
+type Rows = Iterator[list[str]]
 
 
 class Split(NamedTuple):

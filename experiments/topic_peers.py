@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 N_WORDS = 10
-Tokens = Sequence[Sequence[str]]
+type Tokens = Sequence[Sequence[str]]
 
 
 def tomotopy_topics(tokens: Tokens, n_topics: int, seed: int) -> Tokens:

@@ -39,28 +39,25 @@ def test_diversity_ignores_padding():
     assert diversity(np.array([[-1]])) == 0
 
 
+# From gensim 4.4.0's CoherenceModel, on the data below. It has no build for Python 3.14.
+GENSIM = {
+    ("u_mass", None): [-0.9096838841, -1.2887864562, -0.9467661284, -1.3371205885],
+    ("c_npmi", 2): [-0.1803613718, -0.1991544235, -0.1940519423, -0.3646126727],
+    ("c_npmi", 10): [-0.0295451026, -0.0382099254, 0.0031758016, -0.0812277658],
+    ("c_npmi", 110): [0.134492861, 0.1375639989, 0.1616264376, 0.0792110716],
+    ("c_v", 110): [0.6468077571, 0.6443234421, 0.6817474245, 0.5528452487],
+}
+
+
 @pytest.mark.parametrize("small_pieces", [False, True])
-@pytest.mark.parametrize(
-    "name, window", [("u_mass", None), ("c_npmi", 2), ("c_npmi", 10), ("c_npmi", 110), ("c_v", 110)]
-)
-@pytest.mark.slow  # gensim is not among the README's test tools
+@pytest.mark.parametrize("name, window", GENSIM)
 def test_coherence_matches_gensim(name, window, small_pieces, monkeypatch):
-    gensim = pytest.importorskip("gensim")
     if small_pieces:
         monkeypatch.setattr(windows, "CHUNK_TOKENS", 25)
         monkeypatch.setattr(windows, "BLOCK_TERMS", 12)
-    random = np.random.default_rng(0)
-    documents = [random.zipf(1.3, length) % 40 - 1 for length in random.integers(0, 40, 120)]
-    topics = np.array([random.permutation(30)[:6] for _ in range(7)])
-    texts = [[f"w{term}" for term in document] for document in documents]
-    expected = gensim.models.CoherenceModel(
-        topics=[[f"w{term}" for term in topic] for topic in topics],
-        texts=texts,
-        dictionary=gensim.corpora.Dictionary(texts),
-        coherence=name,
-        window_size=window,
-        processes=1,
-    ).get_coherence_per_topic()
+    random = np.random.RandomState(0)  # Its numbers never change with NumPy.
+    documents = [random.zipf(1.3, length) % 40 - 1 for length in random.randint(0, 40, 120)]
+    topics = np.array([random.permutation(30)[:6] for _ in range(4)])
     measure = {"u_mass": umass, "c_npmi": partial(npmi, window=window), "c_v": c_v}[name]
     scores = measure(*flat(documents), topics)
-    assert scores == pytest.approx(expected, abs=1e-9)
+    assert scores == pytest.approx(GENSIM[name, window], abs=1e-9)

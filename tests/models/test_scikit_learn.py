@@ -129,3 +129,8 @@ def test_pipelines_and_searches_take_a_corpus_lists_of_labels(sample):
     assert names.tolist() == pipeline[-1].classes_.tolist()
     search = GridSearchCV(cosine(), {"term_weighting": ["none", "tfitf-entropy"]}, cv=2, n_jobs=2)
     assert search.fit(sample.texts, sample.labels).best_params_["term_weighting"] != "none"
+
+
+def test_a_few_texts_make_no_label_impossible(sample):
+    texts, labels = sorted_by_label(sample, ("food", "cost", "waiting"))
+    assert cosine().fit(texts[::4], labels[::4]).predict_proba(texts).min() > 0.005

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -49,3 +50,24 @@ def test_what_a_kill_leaves_is_private_and_the_next_run_removes_it(tmp_path, nam
     assert list(tmp_path.iterdir()) == [output]
     (tmp_path / "plain").touch()
     assert output.stat().st_mode == (tmp_path / "plain").stat().st_mode
+
+
+def test_a_locked_output_stays_and_the_result_goes_beside_it(tmp_path, monkeypatch):
+    def locked(*_):
+        raise PermissionError(13, "Access is denied")
+
+    write(tmp_path / "out.csv", "old")
+    (tmp_path / "out (2).csv").write_text("mine")
+    monkeypatch.setattr(Path, "replace", locked)
+    with pytest.raises(UserError, match=r"another program.*out \(3\)\.csv"):
+        write(tmp_path / "out.csv", "new")
+    found = {file.name: file.read_text() for file in tmp_path.iterdir()}
+    assert found == {"out.csv": "old", "out (2).csv": "mine", "out (3).csv": "new"}
+
+
+def test_an_output_that_is_saved_during_the_run_costs_neither_version(tmp_path):
+    with pytest.raises(UserError, match="changed"), replacing_output(tmp_path / "a.csv") as scratch:
+        scratch.write_text("new")
+        (tmp_path / "a.csv").write_text("mine")
+    found = {file.name: file.read_text() for file in tmp_path.iterdir()}
+    assert found == {"a.csv": "mine", "a (2).csv": "new"}

@@ -81,7 +81,7 @@ def visits(problem):
     by_topic = layout.topic_totals(layout.fixed)
     state = layout.state_of(unplaced, layout.fixed, layout._empty_documents()[0], by_topic)
 
-    @tf.function(jit_compile=True)
+    @tf.function(jit_compile=True, autograph=False)
     def run(band, by_topic):
         handles = [compiling.Handle.of(table) for [table] in state[:3]]
         # Only the tables' starts are in use; the rest is padding.

@@ -17,6 +17,7 @@ from tftm.text.terms import fit_lexicon
 find_words = tf.function(
     lambda *page: tokenizer.find_words(tokenizer.Joined(*page)),
     input_signature=tokenizer.JOINED_SIGNATURE,
+    autograph=False,
 )
 ENGLISH = [
     "The nurses were not kind to us in 2026!",

@@ -17,6 +17,7 @@ from tests.web.running import running
 from tftm.errors import UserError
 from tftm.web.guard import Guard
 from tftm.web.hosting import reserve, run
+from tftm.web.review.launch import open_in_browser
 
 LIMIT = 1000
 
@@ -112,3 +113,22 @@ def test_ctrl_c_ends_the_server_quietly():
             process.send_signal(signal.SIGINT)
         assert process.communicate() == ("", "")
     assert process.returncode == 0
+
+
+def test_on_windows_the_port_is_not_shared(monkeypatch):
+    # Another harmless option stands in for the one that only Windows has.
+    monkeypatch.setattr(socket, "SO_EXCLUSIVEADDRUSE", socket.SO_KEEPALIVE, raising=False)
+    with reserve("127.0.0.1", 0) as listener:
+        assert listener.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
+        assert not listener.getsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has snap browsers")
+def test_the_launch_file_is_private_and_where_a_snap_browser_can_read(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setattr("webbrowser.open", lambda _: None)
+    with open_in_browser("http://127.0.0.1:1/token/"):
+        [folder] = tmp_path.iterdir()
+        assert not folder.name.startswith(".") and folder.stat().st_mode & 0o077 == 0
+        assert "/token/" in (folder / "review.html").read_text()
+    assert not folder.exists()

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import resource
 import shutil
 import subprocess
 import sys
@@ -224,13 +223,15 @@ def test_a_second_tab_is_shown_the_first_ones_answer(review, visit):
     expect(ticked(second)).to_have_text(["alpha"])
 
 
-@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 def test_the_page_stays_on_a_text_that_was_not_saved(review, visit):
     write(TEXTS, ["alpha"])
     process = review("--vocabulary=labels.txt")
     page = visit(process.address)
     press(page, "0")
     text = shown(page)
+    import resource
+
     usual = resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
     enter(page, "1")
     expect(page.locator("#problem")).to_contain_text("Not saved")

@@ -11,17 +11,17 @@ from tftm.output import SuggestionWriter, terminal_safe
 if TYPE_CHECKING:
     from tftm.core.answers import Explanation, Suggestion
 
-Show = Callable[[Record, "Suggestion", LabelSpace], None]
+type Show = Callable[[Record, Suggestion, LabelSpace], None]
 
 _CHARACTERS_SHOWN, _WORDS_SHOWN = 90, 5
 _LEAST_SHARE_SHOWN = 0.05  # of the heaviest word's weight
 
 
-def as_json(record: Record, suggestion: "Suggestion", labels: LabelSpace) -> None:
+def as_json(record: Record, suggestion: Suggestion, labels: LabelSpace) -> None:
     print(json_text({"id": record.id} | suggestion.as_json(labels.given_names, labels.notations)))
 
 
-def as_table(record: Record, suggestion: "Suggestion", labels: LabelSpace) -> None:
+def as_table(record: Record, suggestion: Suggestion, labels: LabelSpace) -> None:
     start = record.text[:_CHARACTERS_SHOWN] + "..." * (len(record.text) > _CHARACTERS_SHOWN)
     lines = [f"no suggestion: {suggestion.reason}"] if suggestion.reason else []
     evidence = dict(enumerate(_words(each, spans=True) for each in suggestion.explanations or ()))
@@ -41,7 +41,7 @@ def as_table(record: Record, suggestion: "Suggestion", labels: LabelSpace) -> No
 
 
 def in_columns(writer: SuggestionWriter) -> Show:
-    def show(record: Record, suggestion: "Suggestion", labels: LabelSpace) -> None:
+    def show(record: Record, suggestion: Suggestion, labels: LabelSpace) -> None:
         evidence = (
             f"{labels.given_names.get(each.label, each.label)}: {_words(each, spans=False)}"
             for each in suggestion.explanations or ()
@@ -63,7 +63,7 @@ def shown(label: Any, labels: LabelSpace) -> str:
     return f"{names[label]} <{label}>" if label in names else str(label)
 
 
-def _words(explanation: "Explanation", spans: bool) -> str:
+def _words(explanation: Explanation, spans: bool) -> str:
     words = explanation.words[:_WORDS_SHOWN]
     return ", ".join(
         word

@@ -26,7 +26,7 @@ def add_flags(parser: flags.Parser) -> None:
     flags.add_switch(group, "month_first", "03/05/2022 is in March.", None)
 
 
-def load(arguments: Namespace) -> tuple["TopicModel", Corpus, dict[str, Any]]:
+def load(arguments: Namespace) -> tuple[TopicModel, Corpus, dict[str, Any]]:
     """MODEL, DATA, and `summarize`'s arguments by, dates, period and day_first.
 
     `by` is None, or maps the name of each column to its values.

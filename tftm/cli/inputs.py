@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _RECORDS_A_BATCH, _CHARACTERS_A_BATCH = 4096, 4_000_000
 
 
-def load_model(arguments: Namespace, vocabulary: Vocabulary | None = None) -> "TopicModel":
+def load_model(arguments: Namespace, vocabulary: Vocabulary | None = None) -> TopicModel:
     """MODEL, with the names from any --vocabulary, which the caller may have read already."""
     language = arguments.vocabulary_language
     if arguments.vocabulary and not vocabulary:
@@ -36,7 +36,7 @@ def load_with_corpus(
     need_labels: bool = False,
     extra_column: Sequence[str] | None = None,
     date_column: str | None = None,
-) -> tuple["TopicModel", Corpus]:
+) -> tuple[TopicModel, Corpus]:
     summary = read_summary(arguments.model)
     labels = summary.labels
     corpus = read_corpus(

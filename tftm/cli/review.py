@@ -2,10 +2,8 @@
 
 import signal
 import sys
-import tempfile
 from argparse import Namespace
 from contextlib import ExitStack
-from pathlib import Path
 
 from tftm.cli import flags
 from tftm.cli.inputs import log_lines
@@ -42,8 +40,7 @@ def run(arguments: Namespace) -> None:
             address = f"{server}/{token}/"
             print(address, flush=True)
             if arguments.browser and sys.stdout.isatty() and launch.has_desktop():
-                folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="tftm-"))
-                launch.open_in_browser(address, Path(folder))
+                stack.enter_context(launch.open_in_browser(address))
 
         # `kill` then closes the journal and stops the worker, as Ctrl-C does.
         signal.signal(signal.SIGTERM, signal.default_int_handler)

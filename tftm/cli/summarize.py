@@ -53,7 +53,7 @@ def _check_output(arguments: Namespace) -> None:
     check_output(arguments.output, inputs, arguments.overwrite)
 
 
-def _notice_missing_estimates(rows: list["Row"]) -> None:
+def _notice_missing_estimates(rows: list[Row]) -> None:
     if "suggested" in rows[0]:
         logger.warning(
             "No text is labelled, so there are no estimates: `suggested` counts the model's "
@@ -66,7 +66,7 @@ def _notice_missing_estimates(rows: list["Row"]) -> None:
         )
 
 
-def _notice_unmatched(found: "Unmatched") -> None:
+def _notice_unmatched(found: Unmatched) -> None:
     share = len(found.rows) / max(found.n_texts, 1)
     line = f"Texts that fit no label: {len(found.rows):,} of {found.n_texts:,} ({share:.1%})"
     if shared := [f"{word.word} ({len(word.rows):,})" for word in found.words if not word.is_new]:

@@ -46,7 +46,7 @@ def run(arguments: Namespace) -> None:
         print("\n]}")
 
 
-def _proportions(model: "FittedModel", source: Source) -> Iterator[tuple[Any, list[float] | None]]:
+def _proportions(model: FittedModel, source: Source) -> Iterator[tuple[Any, list[float] | None]]:
     """None for a text with no known word, whose proportions would be the prior alone."""
     n_topical = model.lexicon.n_topical
     for records in batches(source):

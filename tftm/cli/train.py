@@ -178,7 +178,7 @@ def _describe_vocabulary(vocabulary: Vocabulary) -> str:
     return "; ".join(parts)
 
 
-def _describe_labels(model: "FittedModel", arguments: Namespace) -> None:
+def _describe_labels(model: FittedModel, arguments: Namespace) -> None:
     from tftm.core.metrics import RARE_BELOW
 
     if figures := model.record.figures:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 from tftm.core.spelling import URI, choose_spellings, spelling_key, tidy
 from tftm.errors import UserError
 
-Label: TypeAlias = str | int | float
-Tier: TypeAlias = Sequence[tuple[str, Label]]  # aliases, each with a label that it stands for
+type Label = str | int | float
+type Tier = Sequence[tuple[str, Label]]  # aliases, each with a label that it stands for
 
 _OWNERS_SHOWN = 5
 

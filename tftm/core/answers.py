@@ -39,7 +39,7 @@ class Rankings(NamedTuple):
     has_words: np.ndarray  # [texts] whether the text holds a word that the scorer knows
 
     @classmethod
-    def merge(cls, parts: Sequence[tuple[np.ndarray, "Rankings"]]) -> "Rankings":
+    def merge(cls, parts: Sequence[tuple[np.ndarray, Rankings]]) -> Rankings:
         """Pairs of rows and their rankings, of any depths, as one in the rows' order."""
         order = np.argsort(np.concatenate([rows for rows, _ in parts]))
         depth = max(own.labels.shape[1] for _, own in parts)
@@ -52,7 +52,7 @@ class Rankings(NamedTuple):
         columns = zip(*(deepened(own) for _, own in parts), strict=True)
         return cls(*(np.concatenate(column)[order] for column in columns))
 
-    def at(self, rows: slice | np.ndarray) -> "Rankings":
+    def at(self, rows: slice | np.ndarray) -> Rankings:
         return Rankings(*(part[rows] for part in self))
 
     def chosen(self, n_labels: int) -> sparse.csr_array:

@@ -76,7 +76,7 @@ class Fingerprints(NamedTuple):
     rarest: np.ndarray  # of a long text's rarest terms, less each in turn
 
     @classmethod
-    def of(cls, documents: Documents, spread: np.ndarray) -> "Fingerprints":
+    def of(cls, documents: Documents, spread: np.ndarray) -> Fingerprints:
         """`spread` says how many training texts hold each term."""
         rarest = _rarest(documents, spread)
         return cls(

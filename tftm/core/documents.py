@@ -25,16 +25,16 @@ class Documents:
     linked: np.ndarray | None = None  # [tokens] whether just a space parts it from the one before
 
     @classmethod
-    def of_lengths(cls, terms: np.ndarray, lengths: Any, ordered: bool = True) -> "Documents":
+    def of_lengths(cls, terms: np.ndarray, lengths: Any, ordered: bool = True) -> Documents:
         offsets = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
         return cls(terms.astype(np.int32, copy=False), offsets, ordered)
 
     @classmethod
-    def of_counts(cls, counts: sparse.csr_array) -> "Documents":
+    def of_counts(cls, counts: sparse.csr_array) -> Documents:
         return cls.of_lengths(np.repeat(counts.indices, counts.data), counts.sum(1), False)
 
     @classmethod
-    def join(cls, parts: Sequence["Documents"]) -> "Documents":
+    def join(cls, parts: Sequence[Documents]) -> Documents:
         joined = {
             name: np.concatenate([getattr(part, name) for part in parts])
             for name in (*_BY_TOKEN, "vectors")
@@ -46,11 +46,11 @@ class Documents:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def __getitem__(self, rows: slice | np.ndarray) -> "Documents":
+    def __getitem__(self, rows: slice | np.ndarray) -> Documents:
         some = self._of_rows(rows)
         return some if self.vectors is None else replace(some, vectors=self.vectors[rows])
 
-    def _of_rows(self, rows: slice | np.ndarray) -> "Documents":
+    def _of_rows(self, rows: slice | np.ndarray) -> Documents:
         if isinstance(rows, slice):
             start, stop, _ = rows.indices(len(self))
             offsets = self.offsets[start : stop + 1]
@@ -60,7 +60,7 @@ class Documents:
         shifts = np.repeat(starts - offsets[:-1], lengths)
         return self._of_tokens(shifts + np.arange(len(shifts)), offsets)
 
-    def _of_tokens(self, tokens: slice | np.ndarray, offsets: np.ndarray) -> "Documents":
+    def _of_tokens(self, tokens: slice | np.ndarray, offsets: np.ndarray) -> Documents:
         columns = ((name, getattr(self, name)) for name in _BY_TOKEN)
         return replace(
             self, offsets=offsets, **{name: own[tokens] for name, own in columns if own is not None}
@@ -75,15 +75,15 @@ class Documents:
         """Each token's document."""
         return np.repeat(np.arange(len(self)), self.lengths)
 
-    def renumbered(self, new_ids: np.ndarray) -> "Documents":
+    def renumbered(self, new_ids: np.ndarray) -> Documents:
         """Term `t` becomes `new_ids[t]`; unknown words stay unknown."""
         return replace(self, terms=np.append(new_ids, UNKNOWN).astype(np.int32)[self.terms])
 
-    def keeping(self, tokens: np.ndarray) -> "Documents":
+    def keeping(self, tokens: np.ndarray) -> Documents:
         """The same documents with only the tokens that a mask marks."""
         return self._of_tokens(tokens, np.append(0, np.cumsum(tokens))[self.offsets])
 
-    def below(self, n_terms: int) -> "Documents":
+    def below(self, n_terms: int) -> Documents:
         """The same documents with only the known terms whose id is below `n_terms`."""
         return self.keeping((self.terms >= 0) & (self.terms < n_terms))
 

@@ -34,7 +34,7 @@ class LabelSpace:
     language: str | None = None  # the tag of the vocabulary's names that are shown
 
     @classmethod
-    def of_topics(cls, names: list[str]) -> "LabelSpace":
+    def of_topics(cls, names: list[str]) -> LabelSpace:
         if len(set(names)) < len(names) or not all(name.strip() for name in names):
             raise UserError("every topic needs a name of its own")
         return cls(list(names), names, "topics")
@@ -95,7 +95,7 @@ class LabelSpace:
     def topics_of(self, label: int) -> range:
         return range(label * self.topics_per_label, (label + 1) * self.topics_per_label)
 
-    def membership(self) -> "sparse.csr_array":
+    def membership(self) -> sparse.csr_array:
         """0/1 [topics, labels]"""
         from scipy import sparse  # `tftm terms` does without it
 
@@ -127,7 +127,7 @@ class LabelSpace:
         topic = None if wanted in self.labels else _find(wanted, self.topic_names)
         return self.topics_of(self.number_of(wanted)) if topic is None else [topic]
 
-    def named(self, names: Mapping[Any, str], chosen: bool = False) -> "LabelSpace":
+    def named(self, names: Mapping[Any, str], chosen: bool = False) -> LabelSpace:
         """Keys that are no label are ignored, as a vocabulary names many."""
         new = {at: str(names[label]) for at, label in enumerate(self.labels) if label in names}
         return replace(
@@ -136,12 +136,12 @@ class LabelSpace:
             chosen=sorted({*self.chosen, *new}) if chosen else self.chosen,
         )
 
-    def extended(self, labels: list[Label]) -> "LabelSpace":
+    def extended(self, labels: list[Label]) -> LabelSpace:
         """With more labels. `labels` begins with its own."""
         names = [*self.names, *map(str, labels[len(self) :])]
         return replace(self, labels=labels, names=names)
 
-    def described_by(self, vocabulary: Vocabulary) -> "LabelSpace":
+    def described_by(self, vocabulary: Vocabulary) -> LabelSpace:
         """With a vocabulary's entries for those of the labels that it has, and their names."""
         entries = {str(label): subject for label, subject in vocabulary.subjects.items()}
         new = {label: entries[str(label)] for label in self.labels if str(label) in entries}
@@ -153,7 +153,7 @@ class LabelSpace:
         names = described.vocabulary.given_names
         return described.named({label: names[label] for label in new if label in names})
 
-    def renamed(self, names: Mapping[Label, str]) -> "LabelSpace":
+    def renamed(self, names: Mapping[Label, str]) -> LabelSpace:
         """With names that people chose, each of which must tell its label from all others."""
         if not self.supervised:
             new = {self.number_of(topic): str(name) for topic, name in names.items()}

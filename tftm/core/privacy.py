@@ -24,7 +24,7 @@ class Support(NamedTuple):
         terms: list[str],
         truth: sparse.csr_array,
         phrases: sparse.csr_array | None = None,
-    ) -> "Support":
+    ) -> Support:
         """`phrases` says which documents hold each. They follow the terms."""
         coded = np.array([not term.isalpha() and any(map(str.isdigit, term)) for term in terms])
         # Where most terms are codes, they are the corpus's words, and not reference numbers.
@@ -36,7 +36,7 @@ class Support(NamedTuple):
             by_label.multiply(by_label > 1).tocsr(),
         )
 
-    def part(self, columns: slice) -> "Support":
+    def part(self, columns: slice) -> Support:
         return Support(self.by_term[columns], self.by_label[:, columns])
 
     def public(

@@ -17,7 +17,7 @@ class Residuals(NamedTuple):
     cubes: np.ndarray  # Σ (y - p)³
 
     @classmethod
-    def of(cls, truth: sparse.csr_array, chances: sparse.csr_array) -> "Residuals":
+    def of(cls, truth: sparse.csr_array, chances: sparse.csr_array) -> Residuals:
         chances = chances.astype(np.float64)
         errors = truth - chances
         tables = (truth, chances, chances.power(2), errors.power(2), errors.power(3))

@@ -20,7 +20,7 @@ class Schedule(NamedTuple):
     @classmethod
     def plan(
         cls, sweeps: int | None, burn_in: int | None, n_samples: int | None, interval: int | None
-    ) -> "Schedule":
+    ) -> Schedule:
         """Fill in whichever settings are None so that they fit the others."""
         if sweeps is None:
             interval = interval or _USUAL_INTERVAL

@@ -24,14 +24,14 @@ class TopicTerms(NamedTuple):
         count: tf.Tensor,
         frequency: tf.Tensor,
         n_topics: int,
-    ) -> "TopicTerms":
+    ) -> TopicTerms:
         topic = tf.cast(topic, tf.int32)
         total = tf.math.unsorted_segment_sum(tf.cast(count, tf.float64), topic, n_topics)
         floats = (tf.cast(part, tf.float32) for part in (count, frequency, total))
         return cls(tf.cast(term, tf.int32), topic, *floats)
 
     @classmethod
-    def of_matrix(cls, counts: sparse.sparray, frequency: np.ndarray | None = None) -> "TopicTerms":
+    def of_matrix(cls, counts: sparse.sparray, frequency: np.ndarray | None = None) -> TopicTerms:
         """From [terms, topics] counts. C_v is read off them unless given."""
         rows = sparse.csr_array(counts)
         rows.sum_duplicates()

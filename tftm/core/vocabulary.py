@@ -27,7 +27,7 @@ class Subject(NamedTuple):
     notation: str = ""
 
     @classmethod
-    def empty(cls) -> "Subject":
+    def empty(cls) -> Subject:
         return cls({}, {}, {})
 
     def name_tag(self, language: str) -> str | None:
@@ -71,7 +71,7 @@ class Vocabulary(Mapping[Label, str]):
         """Names for the labels that have one."""
         return {label: self[label] for label, subject in self.subjects.items() if subject.names}
 
-    def in_language(self, language: str | None) -> "Vocabulary":
+    def in_language(self, language: str | None) -> Vocabulary:
         """With names in a language that the user chose, by English name, code or tag."""
         if not language or not self.subjects:
             return self
@@ -80,7 +80,7 @@ class Vocabulary(Mapping[Label, str]):
             raise UserError(f"the vocabulary has no names in {language!r}; it has {has}")
         return Vocabulary(self.subjects, language_tag(language))
 
-    def for_texts(self, languages: Sequence[str]) -> "Vocabulary":
+    def for_texts(self, languages: Sequence[str]) -> Vocabulary:
         """Unless one is chosen: in the first of the texts' languages that it has, or its usual."""
         fitting = filter(self._has, map(language_tag, languages))
         return Vocabulary(self.subjects, self.language or next(fitting, self._shown_language))

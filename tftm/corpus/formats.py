@@ -31,7 +31,7 @@ def locate(data: str) -> str:
     folder, name = os.path.split(data)
     try:
         similar = difflib.get_close_matches(name, os.listdir(folder or "."), n=1, cutoff=0.8)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         similar = []
     hint = f"; did you mean {os.path.join(folder, similar[0])!r}?" if similar else ""
     raise UserError(f"there is no file or folder {data!r}{hint}")

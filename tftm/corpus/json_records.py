@@ -12,7 +12,7 @@ from tftm.corpus import limits
 from tftm.corpus.table import HEAD_ROWS, Row, Table, peek
 from tftm.errors import UserError
 
-Numbered = tuple[int, dict[str, Any]]
+type Numbered = tuple[int, dict[str, Any]]
 
 
 def parse(text: str, name: str, first_line: int = 1) -> Any:
@@ -27,7 +27,7 @@ def parse(text: str, name: str, first_line: int = 1) -> Any:
         near = error.doc[max(error.pos - 10, 0) : error.pos + 10]
         line = first_line + error.lineno - 1
         problem = f"{error.msg.removesuffix(' at')} at column {error.colno}, near {near!r}"
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         line, problem = first_line, "nested too deeply, or a number is too long"
     raise UserError(f"{name}, line {line}: not valid JSON ({problem})")
 
@@ -59,7 +59,7 @@ def _line_records(lines: Iterable[str], name: str) -> Iterator[Numbered]:
     for number, line in enumerate(lines, 1):
         try:
             record = decode(line)
-        except (DecodeError, RecursionError):
+        except DecodeError, RecursionError:
             if line.isspace():
                 continue
             record = parse(line, name, number)

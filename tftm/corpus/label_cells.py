@@ -10,7 +10,7 @@ from tftm.core.spelling import URI
 from tftm.corpus.marks import as_mark
 from tftm.corpus.table import cell_text, is_missing
 
-Frozen = str | tuple[str | None, ...]  # In a tuple, None stands for an item that is no name.
+type Frozen = str | tuple[str | None, ...]  # In a tuple, None stands for an item that is no name.
 
 _ITEM = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|-?\d++(?:\.\d+)?"""
 _QUOTED_LIST = re.compile(rf"[\[{{(]\s*+(?:(?:{_ITEM})[,\s]*+)*[\]}})]")

@@ -20,7 +20,7 @@ _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 # A row's label cells, and then the `FinalCells` of each run of `predict`. Rows that have the same
 # key are parsed only once.
-LabelKey = tuple[Frozen, ...]
+type LabelKey = tuple[Frozen, ...]
 
 
 @dataclass

@@ -3,7 +3,7 @@
 import zipfile
 from xml.etree.ElementTree import Element, iterparse
 
-Place = tuple[int, int]  # A row and a column, from 0.
+type Place = tuple[int, int]  # A row and a column, from 0.
 
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _VALUE_TYPE = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}value-type"

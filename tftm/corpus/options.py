@@ -62,7 +62,7 @@ class ReadOptions:
         try:
             codecs.getincrementaldecoder(self.encoding or "utf-8")
             "".encode(self.encoding or "utf-8")
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise UserError(
                 f"--encoding={self.encoding} is unknown; examples are utf-8, cp1251 and shift_jis"
             ) from None

@@ -21,7 +21,7 @@ _NOT_CONCEPTS = {SKOS.ConceptScheme, SKOS.Collection, SKOS.OrderedCollection}
 # Without a base, rdflib would put the working folder into relative URIs.
 _BASE = "http://vocabulary.invalid/"
 
-Properties = dict[Node, list[Node]]
+type Properties = dict[Node, list[Node]]
 
 
 class _Statements(Graph):

@@ -19,7 +19,7 @@ _BLOCKS_TO_JUDGE = 64
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # The likeliest first.
 
 
-def read_blocks(path: str) -> Generator[bytes, None, None]:
+def read_blocks(path: str) -> Generator[bytes]:
     """The bytes of a file, or of standard input for "-", unpacked if they are gzipped."""
     try:
         with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream:

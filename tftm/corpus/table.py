@@ -6,11 +6,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any
 
-Cells = Sequence[Any]
-Row = tuple[int, Cells]  # Its place in the file and its cells; a blank row has none.
-Item = TypeVar("Item")
+type Cells = Sequence[Any]
+type Row = tuple[int, Cells]  # Its place in the file and its cells; a blank row has none.
 
 HEAD_ROWS = 1000
 # What databases, pandas and spreadsheets (#N/A, #DIV/0!, #WERT!) write in place of a value.
@@ -33,7 +32,7 @@ class Table:
     scan_columns: Callable[[], Iterable[str]] = field(default=list)
 
 
-def peek(items: Iterator[Item], count: int | None) -> tuple[list[Item], Iterator[Item]]:
+def peek[Item](items: Iterator[Item], count: int | None) -> tuple[list[Item], Iterator[Item]]:
     """The first items, and an iterator that still starts with them."""
     head = list(islice(items, count))
     return head, chain(head, items)

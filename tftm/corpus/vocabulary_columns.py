@@ -11,7 +11,7 @@ from tftm.core.spelling import URI
 from tftm.core.vocabulary import UNTAGGED
 from tftm.corpus.names import plain
 
-Rows = Sequence[Sequence[str]]
+type Rows = Sequence[Sequence[str]]
 
 
 class Role(Enum):

@@ -35,7 +35,7 @@ class Estimate(NamedTuple):
     variance: np.ndarray
     lean: np.ndarray  # how far the interval's middle lies above `texts`
 
-    def joined(self, other: "Estimate") -> "Estimate":
+    def joined(self, other: Estimate) -> Estimate:
         """With an independent estimate of the same, each weighed by its precision."""
         weight = other.variance / np.maximum(self.variance + other.variance, 1e-12)
         count, _, lean = (

@@ -26,7 +26,7 @@ from tftm.text.inputs import Texts, as_texts, n_texts, select
 # Keys that only some rows have, and by which programs tell what kind of rows they are.
 _RESERVED = ("group", "period", "label", "topic", "weak", "suggested", "mean_share")
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 
 def summarize(

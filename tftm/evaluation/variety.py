@@ -1,7 +1,5 @@
 """Picking texts that stand for many others, and are unlike each other and those already read."""
 
-from typing import TypeAlias
-
 import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
@@ -10,7 +8,7 @@ from sklearn.utils.extmath import safe_sparse_dot
 
 from tftm.core.documents import Documents
 
-Vectors: TypeAlias = np.ndarray | sparse.csr_array
+type Vectors = np.ndarray | sparse.csr_array
 
 _BY_LABELS = 0.4
 

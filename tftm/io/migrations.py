@@ -8,7 +8,7 @@ import numpy as np
 
 from tftm.text.inflections import Inflections
 
-State = dict[str, Any]
+type State = dict[str, Any]
 
 # Format 1's network took the five word signals, their five gaps, and then six other inputs.
 _FORMAT_1_INPUTS = [0, 10, 5, 12, 1, 6, 15, 2, 7, 3, 8, 4, 9, 11, 14, 13]

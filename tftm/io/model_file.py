@@ -32,7 +32,7 @@ class Summary(NamedTuple):
     words: Sequence[str] = ()  # what the table's ids stand for
 
 
-def write_model(path: PathLike, model: "FittedModel") -> None:
+def write_model(path: PathLike, model: FittedModel) -> None:
     each = _STORED_TERMS_IN_ALL // model.topics.counts.n_topics
     top_k = int(np.clip(each, _FEWEST_STORED_TERMS, _STORED_TERMS))
     table = model.top_terms(top_k, None, PUBLIC_TERM_DOCUMENTS, phrases=True)
@@ -68,7 +68,7 @@ def is_model(path: PathLike) -> bool:
     return True
 
 
-def read_model(path: PathLike) -> "FittedModel":
+def read_model(path: PathLike) -> FittedModel:
     from tftm.scoring.model import FittedModel
 
     with _opening(path) as version:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, fields, replace
 from functools import wraps
 from inspect import cleandoc
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -28,8 +28,6 @@ from tftm.scoring.model import FittedModel
 from tftm.scoring.similarity import Found, Index
 from tftm.text.inputs import as_texts
 
-Estimator = TypeVar("Estimator", bound=type)
-
 _ALIASES = {"texts": "X", "labels": "y"}
 _TAKING_X = ("fit", "predict", "predict_proba", "decision_function", "transform", "score")
 _WORKING = (*_TAKING_X, "suggest", "perplexity", "encode")
@@ -39,7 +37,7 @@ class NotFittedError(UserError, exceptions.NotFittedError):
     pass
 
 
-def estimator(cls: Estimator) -> Estimator:
+def estimator[Estimator: type](cls: Estimator) -> Estimator:
     """Lists the settings in the docstring, lets `texts=` and `labels=` stand for X and y, and
     keeps the work within `n_jobs`."""
 
@@ -222,7 +220,7 @@ class TopicModel(TransformerMixin, BaseEstimator, ModelSettings):
         self.use_vocabulary({label: name for label, name in names if label not in listed})
         return self._with(reading=asdict(corpus.schema))
 
-    def keep_names(self, earlier: "TopicModel") -> Self:
+    def keep_names(self, earlier: TopicModel) -> Self:
         """Take over the names of an earlier model's labels, or of topics that are found again."""
         return self._with(labels=with_names_of(self.fitted_, earlier.fitted_))
 

@@ -103,7 +103,7 @@ class Run:
             folders = (Path(settings.logdir, f"fit-{number}") for number in count(1))
             self.logdir = next(folder for folder in folders if not folder.exists())
 
-    def alone(self, documents: Documents) -> "Run":
+    def alone(self, documents: Documents) -> Run:
         """For work on other texts that involves no other worker, and so has no checkpoints."""
         run = copy(self)
         run.team, run.documents, run._checkpoints = ALONE, documents, None  # noqa: SLF001

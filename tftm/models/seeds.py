@@ -13,7 +13,7 @@ from tftm.scoring.topics import Topics
 from tftm.text.characters import readable
 from tftm.text.languages import base_forms
 
-Phrase = tuple[int, ...]  # a seed's terms in order, with any stop words
+type Phrase = tuple[int, ...]  # a seed's terms in order, with any stop words
 
 _MOST_TEXTS_JUDGED = 20_000
 

@@ -16,7 +16,7 @@ from tftm.output.safe_text import spreadsheet_safe
 if TYPE_CHECKING:
     from xlsxwriter import Workbook
 
-WriteRow = Callable[[Sequence[Any]], object]
+type WriteRow = Callable[[Sequence[Any]], object]
 
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
 _TIME_FORMATS = {
@@ -51,7 +51,7 @@ def xlsx_rows(path: Path, header_row: int, widths: Sequence[int]) -> Iterator[Wr
 
 
 @contextmanager
-def xlsx_book(path: Path) -> Iterator["Workbook"]:
+def xlsx_book(path: Path) -> Iterator[Workbook]:
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
@@ -70,7 +70,7 @@ def xlsx_book(path: Path) -> Iterator["Workbook"]:
 
 
 def add_sheet(
-    workbook: "Workbook",
+    workbook: Workbook,
     name: str,
     header_row: int,
     widths: Sequence[int],

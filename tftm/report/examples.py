@@ -17,7 +17,7 @@ _MOST_QUOTED_MISTAKES = 1000
 _CANDIDATES = 30  # for each text wanted
 _ALIKE = 0.6  # of two texts' different words
 
-Entry = dict[str, Any]
+type Entry = dict[str, Any]
 
 
 def list_examples(

@@ -11,7 +11,7 @@ from tftm.models.base import TopicModel
 from tftm.text.inputs import Texts, n_texts
 
 # Some texts' size, how many are unlabelled, and counts: {number: [counted, estimate, low, high]}.
-Tally = dict[str, Any]
+type Tally = dict[str, Any]
 
 
 class Split(NamedTuple):

@@ -11,7 +11,9 @@ from tftm.text.inflections import BASE_LENGTHS, Inflections
 
 _TERMS, _FEWEST_TERMS, _TERMS_IN_ALL = 40, 15, 100_000
 
-WordLists = list[list[tuple[str, float]]]  # for each topic, (word or phrase, weight), best first
+type WordLists = list[
+    list[tuple[str, float]]
+]  # for each topic, (word or phrase, weight), best first
 
 
 def _word_lists(model: FittedModel, top_k: int, weighting: str, min_documents: int) -> WordLists:

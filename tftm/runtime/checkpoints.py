@@ -50,7 +50,7 @@ class CheckpointFolder:
         self.folder, self.seconds, self.team = Path(folder), seconds, team
         self.prefix = f"{digest(code_digest(), team.gather(identity))}.{team.index}"
 
-    def stage(self, name: str) -> "Checkpoints":
+    def stage(self, name: str) -> Checkpoints:
         return Checkpoints(self, f"{self.prefix}.{name}")
 
 

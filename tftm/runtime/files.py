@@ -7,11 +7,13 @@ import tempfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
+from typing import NoReturn
 
 from tftm.errors import UserError
 
-PathLike = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 
 def check_writable(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
@@ -73,7 +75,10 @@ def replacing_output(
     check_output(path, inputs, overwrite)
     with replacing(path) as scratch:
         yield scratch
-        check_output(path, overwrite=overwrite)  # Someone may have saved it during a long run.
+        try:
+            check_output(path, overwrite=overwrite)  # Someone may have saved it during a long run.
+        except UserError:
+            _keep_beside(scratch, Path(path), "was changed while this ran")
         status = scratch.stat()
         with suppress(OSError):  # Unsealed, the file is only harder to replace.
             os.utime(scratch, ns=(status.st_atime_ns, _sealed_time(status)))
@@ -93,9 +98,23 @@ def replacing(path: PathLike) -> Iterator[Path]:
             yield scratch
             with scratch.open("rb+") as written:
                 os.fsync(written.fileno())
-            scratch.replace(target)
+            try:
+                scratch.replace(target)
+            except PermissionError:  # Windows locks a file that is open in Excel.
+                _keep_beside(scratch, Path(path), "may be open in another program")
     except OSError as error:
         raise UserError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+def _keep_beside(result: Path, target: Path, problem: str) -> NoReturn:
+    """Save a finished result under a free name, such as "out (2).xlsx", and say where it is.
+
+    This is still an error, or a script would go on to read the old file at `target`.
+    """
+    names = (target.with_stem(f"{target.stem} ({number})") for number in count(2))
+    free = next(name for name in names if not name.exists())
+    shutil.move(result, free)
+    raise UserError(f"{target} {problem}, so it was left as it is; the result is in {free}")
 
 
 @contextmanager

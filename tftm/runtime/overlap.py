@@ -3,12 +3,8 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from typing import TypeVar
 
 from tftm.runtime.threads import has_every_core, on_cpu
-
-First = TypeVar("First")
-Second = TypeVar("Second")
 
 
 class Overlap:
@@ -17,7 +13,7 @@ class Overlap:
     def __init__(self) -> None:
         self._abandoned = threading.Event()
 
-    def both(
+    def both[First, Second](
         self, first: Callable[[], First], second: Callable[[], Second], at_once: bool = True
     ) -> tuple[First, Second]:
         """The first runs on this thread, and the second on another or after it."""
@@ -37,7 +33,7 @@ class Overlap:
             raise CancelledError
 
 
-def fulfil(promise: Future[First], compute: Callable[[], First]) -> First:
+def fulfil[First](promise: Future[First], compute: Callable[[], First]) -> First:
     """Threads that wait on the promise get the result, or stop with the same error."""
     try:
         promise.set_result(compute())

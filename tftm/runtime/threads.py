@@ -4,13 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from typing import TypeVar
 
 import joblib
 import tensorflow as tf
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _MOST_THREADS = 8
 _allowed: ContextVar[int | None] = ContextVar("cores", default=None)
@@ -56,7 +52,9 @@ def bound_tensorflow(n_jobs: int | None) -> None:
             tf.config.threading.set_inter_op_parallelism_threads(n_cores())
 
 
-def map_in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def map_in_threads[Item, Result](
+    function: Callable[[Item], Result], items: Sequence[Item]
+) -> list[Result]:
     """Results in order. The threads share out the caller's cores, so nested calls add none."""
     cores = n_cores() if len(items) > 1 else 1
     if cores == 1:

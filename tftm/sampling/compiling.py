@@ -21,7 +21,7 @@ class Handle(NamedTuple):
     spec: tf.TensorSpec
 
     @classmethod
-    def of(cls, variable: tf.Variable) -> "Handle":
+    def of(cls, variable: tf.Variable) -> Handle:
         return cls(variable.handle, tf.TensorSpec(variable.shape, variable.dtype))
 
     def read(self) -> tf.Tensor:

@@ -75,7 +75,7 @@ class OpenBlocks(NamedTuple):
         block, groups = OpenBlocks(*map(barrier, self)), self._groups(counts, priors)
         return sum(_lane_sums(tf.multiply(*group.factors(block)) for group in groups))
 
-    def _groups(self, counts: Counts, priors: Priors) -> list["_Group"]:
+    def _groups(self, counts: Counts, priors: Priors) -> list[_Group]:
         width = priors.beta_total.shape[0]
         by_term, by_document, by_shard = (tf.reshape(table, [-1, width]) for table in counts)
         scale = barrier(topic_scale(tf.gather(by_shard, self.shard), priors))

@@ -31,7 +31,7 @@ class OpenLayout(Layout):
         n_parts = self.n_shards
         self.width = math.prod(topic_grid(self.n_topics))
         n_terms = np.bincount(self.part_of_term, minlength=n_parts)
-        self._term_rows = self._size("terms", padded_size(n_terms.max(), 1024 // n_parts))
+        self._term_rows = self._size("terms", padded_size(int(n_terms.max()), 1024 // n_parts))
         self._row_of_term = np.empty(self.n_terms, np.int32)
         for part, size in enumerate(n_terms):
             self._row_of_term[self.part_of_term == part] = part * self._term_rows + np.arange(size)

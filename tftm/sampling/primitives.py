@@ -36,11 +36,11 @@ class Priors(NamedTuple):
     beta_total: tf.Tensor  # Vβ; infinite for a topic that only fills out a table
 
     @classmethod
-    def of(cls, alpha: Any, beta: float, beta_total: Any, unit: float) -> "Priors":
+    def of(cls, alpha: Any, beta: float, beta_total: Any, unit: float) -> Priors:
         scaled = (np.asarray(value * unit, np.float32) for value in (alpha, beta, beta_total))
         return cls(*map(tf.constant, scaled))
 
-    def at(self, places: tf.Tensor | slice) -> "Priors":
+    def at(self, places: tf.Tensor | slice) -> Priors:
         """The priors of some candidates, where they differ among candidates."""
 
         def taken(prior: tf.Tensor) -> tf.Tensor:

@@ -27,7 +27,7 @@ from tftm.sampling.listed_draw import ListedBlocks
 from tftm.sampling.open_draw import OpenBlocks
 from tftm.sampling.primitives import Counts, Priors, fork, negative_log
 
-Blocks = ListedBlocks | OpenBlocks
+type Blocks = ListedBlocks | OpenBlocks
 
 _LOG_UNIT = 2.0**-20  # sums of logarithms are integers, so their order does not matter
 

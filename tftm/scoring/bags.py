@@ -17,7 +17,7 @@ class Tokens(NamedTuple):
     word_vector: tf.Tensor = None  # [tokens, width] of each word alone, while explaining
 
     @classmethod
-    def of_offsets(cls, terms: tf.Tensor, offsets: tf.Tensor, *others: tf.Tensor) -> "Tokens":
+    def of_offsets(cls, terms: tf.Tensor, offsets: tf.Tensor, *others: tf.Tensor) -> Tokens:
         offsets = tf.cast(offsets, tf.int32)
         lengths = offsets[1:] - offsets[:-1]
         _, document = ranges(tf.zeros_like(lengths), lengths)
@@ -49,7 +49,7 @@ class Bags(NamedTuple):
     entry: tf.Tensor = None  # [kept tokens] each one's entry
 
     @classmethod
-    def of_tokens(cls, tokens: Tokens, n_terms: int) -> "Bags":
+    def of_tokens(cls, tokens: Tokens, n_terms: int) -> Bags:
         """Counts of the terms whose id is below `n_terms`."""
         kept = tf.where((tokens.term >= 0) & (tokens.term < n_terms))
         keys = tf.cast(tokens.document, tf.int64) * n_terms + tf.cast(tokens.term, tf.int64)
@@ -58,7 +58,7 @@ class Bags(NamedTuple):
         term, value = tf.cast(keys - document * n_terms, tf.int32), tf.cast(count, tf.float32)
         return cls(tf.cast(document, tf.int32), term, value, tokens.n_documents, kept, entry)
 
-    def only(self, wanted: tf.Tensor) -> "Bags":
+    def only(self, wanted: tf.Tensor) -> Bags:
         """Some of the entries, for sums and products alone: the link to tokens is lost."""
         kept = tf.where(wanted)
         document, term, value = (tf.gather_nd(column, kept) for column in self[:3])

@@ -17,6 +17,7 @@ _TINY = 1e-9
 class RelativeScorer(Scorer):
     def __init__(self, learned: Learned) -> None:
         self._curve = learned.state.get("logistic", _USUAL_CURVE)  # slope and intercept
+        self._least = learned.state.get("least", 0.0)
         self.choice = Choice(*learned.state.get("choice", (0.5, 1, 1)))
 
     @classmethod
@@ -38,12 +39,17 @@ class RelativeScorer(Scorer):
 
         curve = minimize(loss, _USUAL_CURVE, bounds=[(0.1, None), (None, None)]).x.tolist()
         most = max(team.gather(int(np.diff(truth.indptr).max())))
-        state = {"logistic": team.gather(curve)[0], "choice": Choice(0.5, 1, most)}
+        # The curve falls without limit as a score nears 0, but a few texts cannot show that a label
+        # is impossible. Laplace's rule of succession gives the least probability that they support.
+        least = 1 / (scores.size + 2)
+        curve, least = team.gather([curve, least])[0]
+        state = {"logistic": curve, "least": least, "choice": Choice(0.5, 1, most)}
         return Lessons(state, training.topics())
 
     def probabilities(self, scores: tf.Tensor) -> tf.Tensor:
         slope, intercept = self._curve
-        return in_float64(tf.sigmoid, slope * _log_ratios(scores) + intercept)
+        on_curve = in_float64(tf.sigmoid, slope * _log_ratios(scores) + intercept)
+        return self._least + (1 - self._least) * on_curve
 
 
 def _log_ratios(scores: tf.Tensor) -> tf.Tensor:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import tensorflow as tf
@@ -17,7 +17,7 @@ from tftm.scoring.bags import Tokens
 from tftm.scoring.topics import Topics
 from tftm.text.lexicon import Lexicon
 
-State: TypeAlias = dict[str, Any]  # plain values, arrays and sparse matrices, as a file holds them
+type State = dict[str, Any]  # plain values, arrays and sparse matrices, as a file holds them
 
 
 class Learned(NamedTuple):

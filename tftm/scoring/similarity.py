@@ -19,7 +19,7 @@ _BY_LABELS, _BY_TOPICS, _BY_VECTORS = 0.5, 0.25, 0.6
 _TOPIC_ALONE = 0.02
 _HALF_TYPICAL = 3  # different words
 
-Found = list[tuple[int, float]]
+type Found = list[tuple[int, float]]
 
 
 class Index:

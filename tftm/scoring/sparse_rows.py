@@ -23,12 +23,12 @@ class Entries(NamedTuple):
     value: tf.Tensor
 
     @classmethod
-    def of_matrix(cls, matrix: sparse.sparray) -> "Entries":
+    def of_matrix(cls, matrix: sparse.sparray) -> Entries:
         entries = sparse.csr_array(matrix).sorted_indices().tocoo()
         term, column = (tf.constant(part.astype("int32")) for part in entries.coords)
         return cls(term, column, tf.constant(entries.data.astype("float32")))
 
-    def only(self, wanted: tf.Tensor) -> "Entries":
+    def only(self, wanted: tf.Tensor) -> Entries:
         kept = tf.where(wanted)
         return Entries(*(tf.gather_nd(part, kept) for part in self))
 

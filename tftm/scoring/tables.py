@@ -55,7 +55,7 @@ class TermTable:
             self._dense = tf.reshape(dense, [-1, self.n_slots])
 
     @classmethod
-    def of_matrix(cls, matrix: sparse.sparray) -> "TermTable":
+    def of_matrix(cls, matrix: sparse.sparray) -> TermTable:
         return cls(*Entries.of_matrix(matrix), *matrix.shape)
 
     def product(self, bags: Bags) -> tf.Tensor:

@@ -21,7 +21,7 @@ class _Runs(NamedTuple):
     words: np.ndarray  # [runs, 3] of each one's commonest spelling
     uses: np.ndarray
 
-    def only(self, kept: np.ndarray) -> "_Runs":
+    def only(self, kept: np.ndarray) -> _Runs:
         return _Runs(*(column[kept] for column in self))
 
 

@@ -22,7 +22,7 @@ class RunningHash(NamedTuple):
     @classmethod
     def of_spans(
         cls, tables: CharacterTables, codes: tf.Tensor, start: tf.Tensor, length: tf.Tensor
-    ) -> "RunningHash":
+    ) -> RunningHash:
         """A character must follow each span."""
         own = tf.gather(codes, ranges(start, length + 1)[0])
         shift = tf.math.cumprod(tf.gather(tables.multiplier, own), exclusive=True)

@@ -29,7 +29,7 @@ class Inflections(NamedTuple):
     examples: dict[str, int]  # made-up words that show more endings, with their bases' lengths
 
     @classmethod
-    def learn(cls, words: list[str], languages: Sequence[str], wanted: np.ndarray) -> "Inflections":
+    def learn(cls, words: list[str], languages: Sequence[str], wanted: np.ndarray) -> Inflections:
         """For the `wanted` words, less any that are codes."""
         wanted = wanted & [word.isalpha() or not any(map(str.isdigit, word)) for word in words]
         own, stemmed = list(compress(words, wanted)), has_stemmer(languages)

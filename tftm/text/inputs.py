@@ -1,7 +1,7 @@
 """The forms in which users hand texts over."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -13,7 +13,7 @@ from tftm.runtime.memory import check_memory
 MOST_TOKENS = 2_000_000_000  # counts are int32
 _BYTES_A_TOKEN = 16  # while a count matrix is expanded into tokens
 
-Texts: TypeAlias = list[str] | list[Sequence[str]] | sparse.csr_array
+type Texts = list[str] | list[Sequence[str]] | sparse.csr_array
 
 
 def as_texts(given: Any) -> Texts:

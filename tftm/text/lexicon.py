@@ -42,7 +42,7 @@ class Lexicon:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @classmethod
-    def of_state(cls, state: dict[str, Any]) -> "Lexicon":
+    def of_state(cls, state: dict[str, Any]) -> Lexicon:
         state = state | {"inflections": Inflections(*state["inflections"])}
         state["phrases"] = Phrases(*state.get("phrases", ()))
         return cls(**state)

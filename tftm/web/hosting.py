@@ -11,7 +11,7 @@ from starlette.types import ASGIApp
 from tftm.errors import UserError
 from tftm.web.guard import MAX_BODY_BYTES, Guard, is_loopback
 
-Announce = Callable[[str], object]
+type Announce = Callable[[str], object]
 
 _SECONDS_TO_FINISH = 5  # for requests under way when the server is stopped
 
@@ -35,8 +35,10 @@ def reserve(host: str, port: int) -> Iterator[socket.socket]:
             host, port, type=socket.SOCK_STREAM
         )[0]
     with socket.socket(family, kind, protocol) as listener:
-        # Lets a restart have the port while the last run's connections linger.
-        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        # A restart may have the port while the last run's connections linger. Windows allows that
+        # anyway, and there SO_REUSEADDR would let a second server take a port that is in use.
+        option = getattr(socket, "SO_EXCLUSIVEADDRUSE", socket.SO_REUSEADDR)
+        listener.setsockopt(socket.SOL_SOCKET, option, 1)
         with _explaining_failure(host, port):
             listener.bind(address)
         yield listener

@@ -34,7 +34,7 @@ class Blend(NamedTuple):
     offset: float = 0.0
 
     @classmethod
-    def usual(cls, voters: Sequence[str]) -> "Blend":
+    def usual(cls, voters: Sequence[str]) -> Blend:
         share = _WORDS_BESIDE_ENCODER if set(voters) & set(_BY_ENCODER) else 1
         usual = {name: share * each for name, each in _BY_WORDS.items()} | _BY_ENCODER | _BY_LABEL
         return cls({name: usual[name] / SHARPNESS for name in voters})

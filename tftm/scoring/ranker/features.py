@@ -80,7 +80,7 @@ class Features(NamedTuple):
     least_texts: np.ndarray  # [features] in how many training texts it must occur
 
     @classmethod
-    def read(cls, documents: Documents, units: Units, words: Sequence[str]) -> "Features":
+    def read(cls, documents: Documents, units: Units, words: Sequence[str]) -> Features:
         """`words` spell the terms, and are empty for those that should have no prefixes."""
 
         def entries(tokens: Tokens) -> tuple[tf.Tensor, ...]:

@@ -3,7 +3,7 @@
 import copy
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -13,7 +13,7 @@ from tftm.text.encoder.custom import Custom, Encodes, probes_agree
 from tftm.text.encoder.pretrained import Pretrained, open_pretrained
 from tftm.text.encoder.sources import Folder, HubModel, find_source
 
-Given: TypeAlias = "str | os.PathLike | Encoder | Encodes"
+type Given = str | os.PathLike | Encoder | Encodes
 
 _BAR = "{l_bar}{bar}| {n:.0f}/{total} texts [{elapsed}<{remaining}]"
 
@@ -25,7 +25,7 @@ class Encoder:
         self._model = model
 
     @classmethod
-    def open(cls, given: Given) -> "Encoder":
+    def open(cls, given: Given) -> Encoder:
         """Open an encoder, downloading it the first time.
 
         Args:
@@ -43,7 +43,7 @@ class Encoder:
         return cls(Custom(given))
 
     @classmethod
-    def reopen(cls, identity: Mapping[str, Any], given: "Given | None" = None) -> "Encoder":
+    def reopen(cls, identity: Mapping[str, Any], given: Given | None = None) -> Encoder:
         """Open the very encoder that a model was trained with.
 
         Args:

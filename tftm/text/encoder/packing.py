@@ -11,7 +11,7 @@ PADDING = -1  # in place of a piece's number
 _SHORTEST_ROW = 64  # the others double it, since XLA compiles for each shape
 _TOKENS_A_BATCH = 512
 
-Row = list[int]  # the numbers of its pieces
+type Row = list[int]  # the numbers of its pieces
 
 
 class Batch(NamedTuple):

@@ -4,15 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from tftm.errors import UserError
 from tftm.text.encoder.bert import ACTIVATIONS, Architecture
 from tftm.text.encoder.sources import Source
-
-Parsed = TypeVar("Parsed")
 
 _POOLINGS = {"mean": "mean", "mean_tokens": "mean", "cls": "cls", "cls_token": "cls"}
 _SHORTEST_PIECE = 3  # a token between the two marks
@@ -82,7 +80,7 @@ def reading(path: Path) -> Iterator[None]:
         ) from error
 
 
-def _read(source: Source, filename: str, kind: type[Parsed]) -> Parsed:
+def _read[Parsed](source: Source, filename: str, kind: type[Parsed]) -> Parsed:
     path = source.file(filename)
     with reading(path):
         return msgspec.json.decode(path.read_bytes(), type=kind)

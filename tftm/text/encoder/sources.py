@@ -41,7 +41,7 @@ class HubModel:
     revision: str  # a commit
 
     @classmethod
-    def named(cls, name: str) -> "HubModel":
+    def named(cls, name: str) -> HubModel:
         """The revision that is on this machine already, or else the newest."""
         snapshot = _fetch(name, "config.json", "main").parent
         return cls(name, revision=snapshot.name)
@@ -54,7 +54,7 @@ class HubModel:
         return _fetch(self.name, filename, self.revision)
 
 
-Source = Folder | HubModel
+type Source = Folder | HubModel
 
 
 def find_source(given: str | os.PathLike, known: HubModel | None = None) -> Source:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-Labels = list[list[str] | None]  # for each text; None where it is not labelled yet
+type Labels = list[list[str] | None]  # for each text; None where it is not labelled yet
 
 
 class Candidate(NamedTuple):

@@ -96,7 +96,7 @@ class Assistant:
             problem = str(error)
             if name == "fit":
                 logger.warning("No new model: %s", problem)
-        except (EOFError, OSError):
+        except EOFError, OSError:
             problem = "the process that fits models stopped, perhaps for lack of memory or disk"
             self._worker.discard()
         except Exception as error:

@@ -86,6 +86,6 @@ def _label_cells(labels: list[list[str] | None]) -> list[str]:
         meant = dict(zip(cells, labels, strict=True))
         if all(parse_cell(cell, separators) == own for cell, own in meant.items()):
             return cells
-    except (UserError, ValueError):
+    except UserError, ValueError:
         pass
     return [cell_text(own) for own in labels]

@@ -5,7 +5,10 @@ import os
 import sys
 import threading
 import webbrowser
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 
 def has_desktop() -> bool:
@@ -15,8 +18,17 @@ def has_desktop() -> bool:
     )
 
 
-def open_in_browser(address: str, private_folder: Path) -> None:
-    """By way of a file, as other users can read a browser's command line."""
-    page = private_folder / "review.html"
-    page.write_text(f'<meta http-equiv="refresh" content="0; url={html.escape(address)}">', "utf-8")
-    threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()
+@contextmanager
+def open_in_browser(address: str) -> Iterator[None]:
+    """Open the address by way of a private file, which is removed when the block ends.
+
+    The address holds the secret token, and other users can read a browser's command line.
+    """
+    # Ubuntu's snap browsers can read neither the temporary folder nor hidden ones in the home.
+    in_home = sys.platform == "linux" and os.access(Path.home(), os.W_OK)
+    with TemporaryDirectory(prefix="tftm-review-", dir=Path.home() if in_home else None) as folder:
+        page = Path(folder, "review.html")
+        redirect = f'<meta http-equiv="refresh" content="0; url={html.escape(address)}">'
+        page.write_text(redirect, "utf-8")
+        threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()
+        yield

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, Self
 
 from msgspec import structs
 
@@ -30,9 +30,7 @@ from tftm.web.review.sheet import Sheet
 from tftm.web.review.work import Work
 from tftm.web.review.worker import Worker
 
-Json = dict[str, Any]
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
+type Json = dict[str, Any]
 
 _MOST_LABELS_COUNTED = 200
 
@@ -45,11 +43,11 @@ class Conflict(Exception):
         self.question = question
 
 
-def _locked(
-    method: Callable[Concatenate["Session", Arguments], Result],
-) -> Callable[Concatenate["Session", Arguments], Result]:
+def _locked[**Arguments, Result](
+    method: Callable[Concatenate[Session, Arguments], Result],
+) -> Callable[Concatenate[Session, Arguments], Result]:
     @wraps(method)
-    def call(self: "Session", /, *given: Arguments.args, **named: Arguments.kwargs) -> Result:
+    def call(self: Session, /, *given: Arguments.args, **named: Arguments.kwargs) -> Result:
         with self.lock:
             return method(self, *given, **named)
 

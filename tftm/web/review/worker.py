@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _NICENESS = 5
 
 
-def _new_learner(texts: list[str], copies: list[int], encoder: str | None) -> "Learner":
+def _new_learner(texts: list[str], copies: list[int], encoder: str | None) -> Learner:
     from tftm.web.review.learner import Learner
 
     return Learner(texts, copies, encoder)
@@ -43,7 +43,7 @@ class Worker:
         self._learner: Learner | None = None
         self._stopped = False
 
-    def learner(self) -> "Learner":
+    def learner(self) -> Learner:
         """A proxy. Each thread's calls run on a thread of their own in the process."""
         with self._starting:
             if self._stopped:

@@ -12,7 +12,7 @@ from tftm.web.serve.project import Project
 
 _SECONDS_BETWEEN_LOOKS = 1.0
 
-Stamp = tuple[int, ...] | None  # None for a missing file
+type Stamp = tuple[int, ...] | None  # None for a missing file
 
 
 class Catalogue(Mapping[str, Project]):

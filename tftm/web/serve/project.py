@@ -23,7 +23,7 @@ class Project:
         self.labels = model.fitted_.labels
 
     @classmethod
-    def open(cls, path: Path) -> "Project":
+    def open(cls, path: Path) -> Project:
         model = load(path)
         if model.fitted_.lexicon.form == "counts":
             raise UserError(f"{path} was fitted on a count matrix, so it cannot read texts")

@@ -1,10 +1,9 @@
 """The shapes of requests and answers, from which the OpenAPI description is made."""
 
 from datetime import datetime
-from typing import Annotated, Literal, NotRequired
+from typing import Annotated, Literal, NotRequired, TypedDict
 
 from pydantic import BaseModel, ConfigDict, Field
-from typing_extensions import TypedDict  # Before Python 3.12, pydantic takes no other.
 
 MOST_DOCUMENTS = 32  # in a request, as in Annif
 MOST_HITS = 1_000
