@@ -7,7 +7,7 @@ here = Path(__file__).parent
 
 setup(
     name="tftm",
-    version=re.findall(r'__version__ = "(.+)"', (here / "tftm/core/version.py").read_text())[0],
+    version=re.findall(r'__version__ = "(.+)"', (here / "tftm/version.py").read_text())[0],
     description="Supervised topic models on TensorFlow: suggest labels, and explain them",
     long_description=(here / "README.md").read_text("utf-8"),
     long_description_content_type="text/markdown",

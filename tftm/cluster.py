@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tftm.errors import UserError
-from tftm.runtime.team import ALONE, Team
+from tftm.runtime.workers import SINGLE_WORKER, WorkerGroup
 
 JOIN_SECONDS = 120.0
 _ARRAY, _JSON = b"A", b"J"
@@ -20,11 +20,11 @@ def workers() -> int:
     return _place()[1]
 
 
-def join(seconds: float = JOIN_SECONDS) -> Team:
+def join(seconds: float = JOIN_SECONDS) -> WorkerGroup:
     """Wait for the other workers. Call it before any other TensorFlow op."""
     index, size = _place()
     if size == 1:
-        return ALONE
+        return SINGLE_WORKER
     outcome: list[Any] = []
 
     def connect() -> None:
@@ -65,7 +65,7 @@ def _place() -> tuple[int, int]:
         ) from error
 
 
-class _Cluster(Team):
+class _Cluster(WorkerGroup):
     def __init__(self, index: int, size: int) -> None:
         import tensorflow as tf
 

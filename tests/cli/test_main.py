@@ -7,7 +7,7 @@ from dataclasses import fields
 import pytest
 
 import tftm
-from tftm.core.settings import CFSSettings, DependencySettings
+from tftm.settings.arguments import CFSSettings, DependencySettings
 
 COMMANDS = [
     "review",

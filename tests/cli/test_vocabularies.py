@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import tftm
-from tftm.corpus import vocabulary
+from tftm.io.vocabularies import loading as vocabulary
 
 SUBJECTS = """uri,notation,label_fi,label_en
 urn:s:1,059.1,kissat,"cats, small"

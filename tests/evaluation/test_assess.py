@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import tftm
-from tftm.core.metrics import r_precision
-from tftm.core.targets import read_truth
-from tftm.evaluation.refits import honest_answers
+from tftm.data.targets import read_truth
+from tftm.evaluation.cross_validation import honest_answers
+from tftm.metrics.label_metrics import r_precision
 
 QUICK = {"scorer": "cosine", "sweeps": 10}
 

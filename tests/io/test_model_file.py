@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import tftm
 from tftm.io import model_file
 from tftm.runtime.checkpoints import CheckpointFolder, digest
-from tftm.runtime.team import ALONE
+from tftm.runtime.workers import SINGLE_WORKER
 
 STORED = Path(__file__).parents[1] / "data"
 
@@ -107,7 +107,11 @@ def test_predicting_needs_no_private_part_of_tensorflow():
 
 def test_only_a_whole_checkpoint_of_the_same_fit_is_resumed(tmp_path, monkeypatch):
     def remember(identity, value):
-        return CheckpointFolder(tmp_path, identity, 0, ALONE).stage("step").remember(lambda: value)
+        return (
+            CheckpointFolder(tmp_path, identity, 0, SINGLE_WORKER)
+            .stage("step")
+            .remember(lambda: value)
+        )
 
     assert [remember("a", 1), remember("a", 2), remember("b", 3)] == [1, 1, 3]
     for path in tmp_path.iterdir():

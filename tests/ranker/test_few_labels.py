@@ -6,10 +6,10 @@ import tensorflow as tf
 
 import tftm
 from tests.ranker.conftest import FILLER
-from tftm.models import pool
-from tftm.scoring.ranker.blend import Ballots, Blend, fit_blend
-from tftm.scoring.ranker.signals.label_frequency import label_prior
-from tftm.text.phrases import plain_phrases
+from tftm.ranker.linear_stacker import Ballots, Blend, fit_blend
+from tftm.ranker.signals.label_frequency import label_prior
+from tftm.text.label_names import plain_phrases
+from tftm.topics import semi_supervised as pool
 
 ONE_KEYWORD = {"farm": ["wheat"], "money": ["bank"], "sea": ["ship"], "sky": ["pilot"]}
 OTHER_KEYWORDS = ["barley harvest", "loan interest", "harbour cargo", "runway cloud"]
@@ -120,7 +120,7 @@ def test_misleading_keywords_are_outweighed(made_up):
 
 
 def test_a_large_vocabulary_is_matched_by_whole_names(made_up, monkeypatch):
-    monkeypatch.setattr("tftm.scoring.ranker.material._MOST_LABELS_BY_NAME", 5)
+    monkeypatch.setattr("tftm.ranker.training_set._MOST_LABELS_BY_NAME", 5)
     vocabulary = {"a": ["red kite (bird)"], "b": ["red wine"], "c": ["paper kite"]}
     model = tftm.LabeledLDA(sweeps=0).fit(*made_up(60), vocabulary=vocabulary)
     assert model.predict(["A kite, and red", "a paper kite"], top_k=1) == [["a"], ["c"]]

@@ -4,8 +4,8 @@ from scipy import sparse
 
 import tftm
 from tftm.cli.figures import describe_folds
-from tftm.scoring.ranker import held_out
-from tftm.scoring.ranker.held_out import hold_out
+from tftm.ranker import plan as held_out
+from tftm.ranker.plan import hold_out
 
 
 def held(size, ties=None, groups=None, every_fold=False):

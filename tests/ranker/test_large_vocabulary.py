@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import tftm
-from tftm.scoring.ranker.signals import names
+from tftm.ranker.signals import name_match as names
 
 pytestmark = pytest.mark.slow
 

@@ -10,20 +10,20 @@ from scipy import optimize, sparse
 from scipy.special import expit
 from sklearn.preprocessing import normalize
 
-from tftm.core.documents import Documents
-from tftm.core.folds import N_FOLDS, deal_folds
-from tftm.core.matrices import add_product, add_transposed_product, largest_in_rows
-from tftm.scoring.bags import Tokens
-from tftm.scoring.ranker import linear
-from tftm.scoring.ranker.cut import fit_choice
-from tftm.scoring.ranker.features import (
+from tftm.arrays import add_product, add_transposed_product, largest_in_rows
+from tftm.data.documents import Documents
+from tftm.data.splits import N_FOLDS, assign_folds
+from tftm.ranker.decision import fit_choice
+from tftm.ranker.network import fit_networks, gradients
+from tftm.ranker.ngrams import (
     PAIR_DOCUMENTS,
     Units,
     common_pairs,
     has_word_order,
     share_among_tokens,
 )
-from tftm.scoring.ranker.network import fit_networks, gradients
+from tftm.ranker.solvers import svm as linear
+from tftm.tensors.bags import Tokens
 
 
 def documents_of(rows):
@@ -116,7 +116,7 @@ def test_sorted_word_lists_have_no_word_order():
 def test_copies_and_groups_share_a_fold(rows):
     prints, groups = np.array(rows).T
     truth = sparse.csr_array(np.eye(3)[prints % 3])
-    folds = deal_folds(prints, np.random.default_rng(0), groups=groups, truth=truth)
+    folds = assign_folds(prints, np.random.default_rng(0), groups=groups, truth=truth)
     tied = (prints[:, None] == prints) | (groups[:, None] == groups)
     assert (folds[:, None] == folds)[tied].all()
     assert set(folds) == set(range(folds.max() + 1))
@@ -125,7 +125,7 @@ def test_copies_and_groups_share_a_fold(rows):
 def test_folds_share_out_each_label():
     label = np.arange(8 * N_FOLDS) % 8
     rows = np.arange(len(label))
-    folds = deal_folds(rows, np.random.default_rng(0), truth=sparse.csr_array(np.eye(8)[label]))
+    folds = assign_folds(rows, np.random.default_rng(0), truth=sparse.csr_array(np.eye(8)[label]))
     assert len(set(zip(label, folds, strict=True))) == len(label)
 
 

@@ -5,9 +5,9 @@ from sklearn.feature_extraction.text import CountVectorizer
 from threadpoolctl import threadpool_info
 
 import tftm
+from tftm.ranker import stages as out_of_fold
+from tftm.ranker.signals import SIGNALS, Signal
 from tftm.runtime.overlap import Overlap
-from tftm.scoring.ranker import out_of_fold
-from tftm.scoring.ranker.signals import SIGNALS, Signal
 
 
 def fitted(texts, labels, **options):

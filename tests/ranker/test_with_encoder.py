@@ -11,7 +11,7 @@ from sklearn.base import clone
 import tftm
 from tests.ranker.conftest import FILLER, KEYWORDS
 from tests.text import tiny_bert
-from tftm.scoring.ranker import ridge
+from tftm.ranker.solvers import ridge
 
 pytestmark = pytest.mark.slow
 

@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 
 import tftm
-from tftm.core.answers import WordEvidence
+from tftm.data.rankings import WordEvidence
 from tftm.report import label_map
 from tftm.report.quotations import LONGEST, PASSAGE, passage
 

@@ -6,7 +6,7 @@ import io
 
 import pytest
 
-from tftm.output.safe_text import spreadsheet_safe
+from tftm.io.writers.safe_text import spreadsheet_safe
 
 pytestmark = pytest.mark.slow
 

@@ -130,7 +130,7 @@ def test_a_bad_description_is_named(config, message, monkeypatch):
 
 RANKER = """
 import sys, tftm, tftm.cluster
-from tftm.models import gathering
+from tftm.training import distributed as gathering
 team = tftm.cluster.join()
 corpus = tftm.read_corpus(sys.argv[1], shard=(team.index, team.size))
 groups = [f"group{row // 3}" for row in range(len(corpus.texts))]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tftm.runtime.tracing import trace
+from tftm.tensors.graphs import trace
 
 
 def plain(values):

@@ -3,19 +3,19 @@ import pytest
 import tensorflow as tf
 from scipy import sparse
 
-from tftm.core.label_space import LabelSpace
-from tftm.core.schedule import Schedule
+from tftm.data.label_space import LabelSpace
 from tftm.errors import UserError
+from tftm.inference.scorer import Learned
 from tftm.runtime.threads import using_cores
 from tftm.sampling import blocks, compiling
 from tftm.sampling.chain import Chain, lay_out
 from tftm.sampling.open_layout import OpenLayout
 from tftm.sampling.problem import Problem
 from tftm.sampling.sweep import joined
-from tftm.scoring.bags import Tokens
-from tftm.scoring.cosine import CosineScorer
-from tftm.scoring.scorer import Learned
-from tftm.scoring.topics import Topics
+from tftm.settings.schedule import Schedule
+from tftm.tensors.bags import Tokens
+from tftm.topics.cosine import CosineScorer
+from tftm.topics.topic_model import Topics
 
 N_TOPICS, TERMS_EACH = 4, 15
 

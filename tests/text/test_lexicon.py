@@ -6,13 +6,13 @@ import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tftm.core.settings import TextSettings
+from tftm.data.texts import as_texts
 from tftm.errors import UserError
 from tftm.runtime import nltk_data
+from tftm.settings.arguments import TextSettings
 from tftm.text import tokenizer
 from tftm.text.characters import N_POWERS
-from tftm.text.inputs import as_texts
-from tftm.text.terms import fit_lexicon
+from tftm.text.fit_lexicon import fit_lexicon
 
 find_words = tf.function(
     lambda *page: tokenizer.find_words(tokenizer.Joined(*page)),

@@ -19,8 +19,8 @@ from tftm.corpus import ReadOptions
 from tftm.web.guard import Guard
 from tftm.web.review import assistant
 from tftm.web.review.advice import Candidate
-from tftm.web.review.app import create_app
 from tftm.web.review.learner import Learner
+from tftm.web.review.routes import create_app
 from tftm.web.review.session import Session
 from tftm.web.review.sheet import Sheet
 from tftm.web.review.worker import Worker

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from tftm.cli.printing import json_text, table_lines
-from tftm.core.label_space import LabelSpace
 from tftm.corpus import Record
-from tftm.output import SuggestionWriter, terminal_safe
+from tftm.data.label_space import LabelSpace
+from tftm.io.writers.safe_text import terminal_safe
+from tftm.io.writers.suggestions import SuggestionWriter
 
 if TYPE_CHECKING:
-    from tftm.core.answers import Explanation, Suggestion
+    from tftm.data.rankings import Explanation, Suggestion
 
 type Show = Callable[[Record, Suggestion, LabelSpace], None]
 

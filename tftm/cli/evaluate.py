@@ -15,10 +15,10 @@ from tftm.cli.figures import (
 )
 from tftm.cli.inputs import load_with_corpus
 from tftm.cli.printing import json_text, print_table
-from tftm.core.settings import USUAL_SEEDS
-from tftm.corpus.table import listed
 from tftm.errors import UserError, logger
 from tftm.io.model_file import read_summary
+from tftm.io.table import listed
+from tftm.settings.arguments import USUAL_SEEDS
 
 _ROWS_SHOWN = 100
 _BASES = {

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from tftm.cli.printing import print_table
-from tftm.corpus.formats import locate
 from tftm.errors import logger
+from tftm.io.formats.opening import locate
 
 _OVERALL = {
     "r_precision": "R-precision",

@@ -9,9 +9,9 @@ from typing import Any, NoReturn
 from absl import flags
 from absl.flags import argparse_flags
 
-from tftm.core.settings import PUBLIC_TERM_DOCUMENTS, kind_of_setting
 from tftm.corpus import ReadOptions
 from tftm.errors import UserError
+from tftm.settings.arguments import PUBLIC_TERM_DOCUMENTS, kind_of_setting
 
 
 class Parser(argparse_flags.ArgumentParser):

@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Any
 from tftm.cli import flags
 from tftm.cli.inputs import load_with_corpus
 from tftm.corpus import Corpus
-from tftm.corpus.dates import plainly_dates
-from tftm.corpus.periods import PERIODS
+from tftm.counting.dates import PERIODS, plainly_dates
 from tftm.errors import UserError, logger
 
 if TYPE_CHECKING:
-    from tftm.models.base import TopicModel
+    from tftm.estimators.base import TopicModel
 
 
 def add_flags(parser: flags.Parser) -> None:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import tftm
 from tftm.cli.flags import read_options
 from tftm.corpus import Corpus, Record, Vocabulary, read_corpus, read_vocabulary
-from tftm.corpus.formats import locate
 from tftm.errors import UserError, logger
+from tftm.io.formats.opening import locate
 from tftm.io.model_file import read_summary
 
 if TYPE_CHECKING:
-    from tftm.models.base import TopicModel
+    from tftm.estimators.base import TopicModel
 
 
 _RECORDS_A_BATCH, _CHARACTERS_A_BATCH = 4096, 4_000_000

@@ -27,7 +27,7 @@ from tftm.cli import (
 )
 from tftm.cli.flags import Parser
 from tftm.errors import UserError, logger
-from tftm.output import terminal_safe
+from tftm.io.writers.safe_text import terminal_safe
 
 _COMMANDS = (
     train,

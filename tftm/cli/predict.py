@@ -9,12 +9,11 @@ from typing import Any
 from tftm.cli import flags
 from tftm.cli.answers import Show, as_json, as_table, in_columns
 from tftm.cli.inputs import batches, input_paths, load_model
-from tftm.core.label_space import LabelSpace
 from tftm.corpus import Source
+from tftm.data.label_space import LabelSpace
 from tftm.errors import UserError, logger
 from tftm.io.model_file import read_summary
-from tftm.output import write_suggestions
-from tftm.output.suggestions import SUFFIXES
+from tftm.io.writers.suggestions import SUFFIXES, write_suggestions
 from tftm.runtime.files import check_output, replacing_output
 
 _FORMAT_OF_SUFFIX = dict.fromkeys(SUFFIXES, "csv") | {".jsonl": "jsonl", ".ndjson": "jsonl"}
@@ -63,7 +62,7 @@ def run(arguments: Namespace) -> None:
     with source:
         model = load_model(arguments)
         labels = model.fitted_.labels
-        model.fitted_.notice_if_unmeasured()
+        model.fitted_.warn_if_zero_shot()
         excluded = _excluded(labels, arguments.exclude_labels)
         with_labels = output_format == "csv"  # People's labels go into its final ones.
         source.choose_labels(list(labels.aliases), only_known=with_labels)

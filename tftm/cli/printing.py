@@ -7,8 +7,8 @@ from typing import Any
 
 import wcwidth
 
-from tftm.output import terminal_safe
-from tftm.output.sheets import printed_rows
+from tftm.io.writers.safe_text import terminal_safe
+from tftm.io.writers.sheets import printed_rows
 
 _WIDEST_COLUMN = 60  # a longer cell pushes its own line along, and no other
 

@@ -7,8 +7,8 @@ from contextlib import ExitStack
 
 from tftm.cli import flags
 from tftm.cli.inputs import log_lines
-from tftm.core.settings import LabeledSettings
 from tftm.errors import logger
+from tftm.settings.arguments import LabeledSettings
 
 
 def add_flags(parser: flags.Parser) -> None:
@@ -24,7 +24,7 @@ def add_flags(parser: flags.Parser) -> None:
 def run(arguments: Namespace) -> None:
     from tftm.web import hosting
     from tftm.web.review import access, launch
-    from tftm.web.review.app import create_app
+    from tftm.web.review.routes import create_app
     from tftm.web.review.session import Session
     from tftm.web.review.sheet import Sheet
 

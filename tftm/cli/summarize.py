@@ -8,12 +8,12 @@ from tftm.cli import flags, grouping
 from tftm.cli.inputs import input_paths
 from tftm.cli.printing import print_rows
 from tftm.errors import UserError, logger
-from tftm.output.tables import table_suffix
+from tftm.io.writers.result_tables import table_suffix
 from tftm.runtime.files import check_output
 
 if TYPE_CHECKING:
-    from tftm.evaluation.summarize import Row
-    from tftm.evaluation.unmatched import Unmatched
+    from tftm.active.unmatched import Unmatched
+    from tftm.counting.count_table import Row
 
 
 def add_flags(parser: flags.Parser) -> None:

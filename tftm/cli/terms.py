@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from tftm.cli import flags
 from tftm.cli.printing import print_rows, print_table
-from tftm.core.settings import PUBLIC_TERM_DOCUMENTS, TERM_WEIGHTINGS
 from tftm.errors import logger
 from tftm.io.model_file import Summary, read_model, read_summary
-from tftm.output.sheets import printed_rows
+from tftm.io.writers.sheets import printed_rows
+from tftm.settings.arguments import PUBLIC_TERM_DOCUMENTS, TERM_WEIGHTINGS
 
 
 class Topic(NamedTuple):

@@ -11,10 +11,10 @@ from tftm.cli.printing import json_text
 from tftm.corpus import Source
 from tftm.errors import logger
 from tftm.io.model_file import read_summary
-from tftm.output.sheets import printed_rows
+from tftm.io.writers.sheets import printed_rows
 
 if TYPE_CHECKING:
-    from tftm.scoring.model import FittedModel
+    from tftm.inference.fitted_model import FittedModel
 
 
 def add_flags(parser: flags.Parser) -> None:
@@ -51,7 +51,7 @@ def _proportions(model: FittedModel, source: Source) -> Iterator[tuple[Any, list
     n_topical = model.lexicon.n_topical
     for records in batches(source):
         documents = model.read([record.text for record in records])
-        model.lexicon.notice_unknown_words(documents)
+        model.lexicon.warn_of_unknown_words(documents)
         known = (documents if model.topics.reads_vectors else documents.below(n_topical)).lengths
         table = model.topics.proportions(documents)
         for record, size, shares in zip(records, known, table, strict=True):

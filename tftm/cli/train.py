@@ -16,18 +16,18 @@ from tftm.cli import flags
 from tftm.cli.figures import describe_folds, print_by_label, print_overall, warn_of_sample
 from tftm.cli.inputs import input_paths, log_lines
 from tftm.cli.terms import list_terms, print_terms
-from tftm.core.settings import LabeledSettings
 from tftm.corpus import ReadOptions, Vocabulary, read_corpus
-from tftm.corpus.table import listed
 from tftm.errors import UserError, logger
 from tftm.io.model_file import is_model, read_summary
-from tftm.models.kinds import METHODS
+from tftm.io.table import listed
 from tftm.runtime.checkpoints import has_checkpoints, remove_checkpoints
 from tftm.runtime.files import check_output
+from tftm.settings.arguments import LabeledSettings
+from tftm.settings.kinds import METHODS
 from tftm.text.languages import language_name
 
 if TYPE_CHECKING:
-    from tftm.scoring.model import FittedModel
+    from tftm.inference.fitted_model import FittedModel
 
 
 _ROWS_SHOWN = 20
@@ -179,7 +179,7 @@ def _describe_vocabulary(vocabulary: Vocabulary) -> str:
 
 
 def _describe_labels(model: FittedModel, arguments: Namespace) -> None:
-    from tftm.core.metrics import RARE_BELOW
+    from tftm.metrics.label_metrics import RARE_BELOW
 
     if figures := model.record.figures:
         print(describe_folds(figures, model.record.n_texts))

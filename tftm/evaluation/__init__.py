@@ -1,1 +1,1 @@
-"""Figures that say how good a model is: label metrics, topic coherence and prevalence."""
+"""Measuring a model, always on texts that it was not trained on."""

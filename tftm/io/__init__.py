@@ -1,1 +1,1 @@
-"""A fitted model on disk: the model file, its migrations, and the SavedModel."""
+"""Reading and writing files. Only a model's own files need TensorFlow."""

@@ -7,18 +7,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from tftm.core.label_space import LabelSpace
-from tftm.core.settings import PUBLIC_TERM_DOCUMENTS
-from tftm.core.top_terms import TopTerms
-from tftm.core.version import __version__
-from tftm.corpus import Schema
+from tftm.data.label_space import LabelSpace, TopTerms
 from tftm.errors import UserError
 from tftm.io.migrations import MIGRATIONS
+from tftm.io.options import Schema
 from tftm.runtime.archive import DamagedArchive, read_archive, write_archive
 from tftm.runtime.files import PathLike
+from tftm.settings.arguments import PUBLIC_TERM_DOCUMENTS
+from tftm.version import __version__
 
 if TYPE_CHECKING:
-    from tftm.scoring.model import FittedModel
+    from tftm.inference.fitted_model import FittedModel
 
 FORMAT = 2
 _STORED_TERMS, _FEWEST_STORED_TERMS, _STORED_TERMS_IN_ALL = 100, 20, 600_000
@@ -69,7 +68,7 @@ def is_model(path: PathLike) -> bool:
 
 
 def read_model(path: PathLike) -> FittedModel:
-    from tftm.scoring.model import FittedModel
+    from tftm.inference.fitted_model import FittedModel
 
     with _opening(path) as version:
         return FittedModel.of_state(_read_state(path, version))

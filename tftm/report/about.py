@@ -7,11 +7,11 @@ from datetime import date
 from pathlib import PureWindowsPath
 from typing import Any
 
-from tftm.core.settings import kind_of_setting
-from tftm.core.version import __version__
-from tftm.models.kinds import kind_named
+from tftm.inference.fitted_model import FittedModel
 from tftm.runtime.files import PathLike
-from tftm.scoring.model import FittedModel
+from tftm.settings.arguments import kind_of_setting
+from tftm.settings.kinds import kind_named
+from tftm.version import __version__
 
 _PUBLIC_KINDS = ("int", "ints", "float", "bool", "str")
 

@@ -9,16 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from tftm.core.targets import read_truth
+from tftm.active.mistakes import find_mistakes, list_mistakes
+from tftm.data.targets import read_truth
+from tftm.data.texts import as_texts, n_texts
 from tftm.errors import UserError
-from tftm.evaluation.mistakes import find_mistakes, list_mistakes
-from tftm.models.base import TopicModel
-from tftm.report import about, label_map, terms
+from tftm.estimators.base import TopicModel
+from tftm.inference.fitted_model import FittedModel
+from tftm.report import about, label_map
+from tftm.report import word_lists as terms
 from tftm.report.examples import list_examples
 from tftm.report.measures import judge
 from tftm.report.tallies import Split, Tally, count_texts, count_unmatched
-from tftm.scoring.model import FittedModel
-from tftm.text.inputs import as_texts, n_texts
 
 
 def gather(

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from tftm.core.answers import Rankings
-from tftm.core.matrices import best_first
-from tftm.core.targets import Truth
-from tftm.evaluation.mistakes import Mistake
+from tftm.active.mistakes import Mistake
+from tftm.arrays import best_first
+from tftm.data.rankings import Rankings
+from tftm.data.targets import Truth
+from tftm.inference.fitted_model import FittedModel
 from tftm.report.quotations import Pick, quote
-from tftm.scoring.model import FittedModel
 
 _MOST_QUOTED_MISTAKES = 1000
 _CANDIDATES = 30  # for each text wanted

@@ -9,8 +9,8 @@ from scipy.stats import rankdata
 from sklearn.manifold import TSNE
 from sklearn.preprocessing import normalize
 
-from tftm.report.terms import distinctive_words
-from tftm.scoring.model import FittedModel
+from tftm.inference.fitted_model import FittedModel
+from tftm.report.word_lists import distinctive_words
 
 _TERMS = 100
 _MOST_PLACES, _MOST_FAMILIES = 100, 8

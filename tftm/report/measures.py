@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from tftm.core.folds import number_groups
-from tftm.core.targets import Truth
+from tftm.data.splits import group_numbers
+from tftm.data.targets import Truth
+from tftm.data.texts import Texts, n_texts, select
 from tftm.errors import UserError, logger
-from tftm.evaluation.assess import stored_figures
-from tftm.evaluation.refits import Answers, honest_answers
-from tftm.scoring.model import FittedModel
-from tftm.text.inputs import Texts, n_texts, select
+from tftm.evaluation.assessment import stored_figures
+from tftm.evaluation.cross_validation import Answers, honest_answers
+from tftm.inference.fitted_model import FittedModel
 
 
 def judge(
@@ -21,7 +21,7 @@ def judge(
     stored = not need_answers and groups is None and stored_figures(model, documents, truth)
     if not stored and len(truth.rows):
         try:
-            answers = honest_answers(model, texts, truth, number_groups(groups, n_texts(texts)))
+            answers = honest_answers(model, texts, truth, group_numbers(groups, n_texts(texts)))
         except UserError as error:
             logger.warning("The report has no figures for these texts: %s", error)
             reason = str(error)

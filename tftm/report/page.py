@@ -9,12 +9,12 @@ from importlib import resources
 from string import Template
 from typing import Any
 
-from tftm.core.settings import PUBLIC_TERM_DOCUMENTS
-from tftm.models.base import TopicModel
+from tftm.estimators.base import TopicModel
 from tftm.report.about import sources
 from tftm.report.contents import gather
 from tftm.report.tallies import Split
 from tftm.runtime.files import PathLike, check_output, replacing_output
+from tftm.settings.arguments import PUBLIC_TERM_DOCUMENTS
 
 # The review page shares the files that are not in static/.
 _STYLES = ("page.css", "static/report.css", "static/paper.css")

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tftm.core.answers import WordEvidence
-from tftm.scoring.model import FittedModel
+from tftm.data.rankings import WordEvidence
+from tftm.inference.fitted_model import FittedModel
 
 PASSAGE = 320  # characters that are shown at first
 LONGEST = 20_000  # and that a reader can ask for

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from tftm.active.unmatched import find_unmatched
+from tftm.counting.breakdown import break_down
+from tftm.counting.count_table import Row, summarize
+from tftm.data.texts import Texts, n_texts
 from tftm.errors import UserError, logger
-from tftm.evaluation.breakdown import break_down
-from tftm.evaluation.summarize import Row, summarize
-from tftm.evaluation.unmatched import find_unmatched
-from tftm.models.base import TopicModel
-from tftm.text.inputs import Texts, n_texts
+from tftm.estimators.base import TopicModel
 
 # Some texts' size, how many are unlabelled, and counts: {number: [counted, estimate, low, high]}.
 type Tally = dict[str, Any]

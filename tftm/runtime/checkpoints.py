@@ -17,7 +17,7 @@ import numpy as np
 from tftm.errors import UserError, logger
 from tftm.runtime.archive import DamagedArchive, read_archive, write_archive
 from tftm.runtime.files import PathLike, remove_scratch
-from tftm.runtime.team import Team
+from tftm.runtime.workers import WorkerGroup
 
 _SUFFIX = ".checkpoint"
 
@@ -46,9 +46,11 @@ def code_digest() -> str:
 class CheckpointFolder:
     """All of one fit's checkpoints. Every worker of a team keeps its own."""
 
-    def __init__(self, folder: PathLike, identity: str, seconds: float, team: Team) -> None:
-        self.folder, self.seconds, self.team = Path(folder), seconds, team
-        self.prefix = f"{digest(code_digest(), team.gather(identity))}.{team.index}"
+    def __init__(
+        self, folder: PathLike, identity: str, seconds: float, workers: WorkerGroup
+    ) -> None:
+        self.folder, self.seconds, self.workers = Path(folder), seconds, workers
+        self.prefix = f"{digest(code_digest(), workers.gather(identity))}.{workers.index}"
 
     def stage(self, name: str) -> Checkpoints:
         return Checkpoints(self, f"{self.prefix}.{name}")
@@ -64,12 +66,14 @@ class Checkpoints:
 
     def load(self) -> Any:
         """The latest snapshot that every worker has whole, or None."""
-        team = self._home.team
-        for step in sorted(set.intersection(*map(set, team.gather(self._steps()))), reverse=True):
+        workers = self._home.workers
+        for step in sorted(
+            set.intersection(*map(set, workers.gather(self._steps()))), reverse=True
+        ):
             snapshot = None
             with suppress(DamagedArchive, OSError):
                 [snapshot] = read_archive(self._path(step), ["snapshot"])
-            if all(team.gather(snapshot is not None)):
+            if all(workers.gather(snapshot is not None)):
                 self._saved_step = step
                 return snapshot
         return None
@@ -91,8 +95,8 @@ class Checkpoints:
         return result
 
     def _save(self, due: bool, step: int, snapshot: Callable[[], Any]) -> None:
-        team, began = self._home.team, time.monotonic()
-        if not team.sum(np.array(int(due))):
+        workers, began = self._home.workers, time.monotonic()
+        if not workers.sum(np.array(int(due))):
             return
         try:
             self._home.folder.mkdir(parents=True, exist_ok=True)
@@ -102,7 +106,7 @@ class Checkpoints:
             logger.warning("Carrying on without a new checkpoint: %s", error)
             failed = 1
         # Older ones go only once every worker has the new one.
-        if not team.sum(np.array(failed)):
+        if not workers.sum(np.array(failed)):
             self._saved_step = step
             for older in set(self._steps()) - {step}:
                 self._path(older).unlink()

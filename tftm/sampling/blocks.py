@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from tftm.core.batches import split_evenly
+from tftm.arrays import split_evenly
 
 _BLOCKS_A_STRETCH = 16
 _HEAVY_TERMS_A_PART = 64

@@ -7,26 +7,25 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from tftm.core.schedule import CHECK_INTERVAL, MOST_BURN_IN, Schedule, is_stable, next_reading
-from tftm.core.topic_terms import TopicTerms
 from tftm.errors import logger
 from tftm.runtime.checkpoints import Checkpoints
 from tftm.runtime.memory import release_freed_memory
-from tftm.runtime.team import ALONE, Team
+from tftm.runtime.workers import SINGLE_WORKER, WorkerGroup
 from tftm.sampling import learning
 from tftm.sampling.compiling import per_shape
 from tftm.sampling.layout import Layout, narrowest
 from tftm.sampling.listed_layout import ListedLayout
 from tftm.sampling.open_layout import OpenLayout
-from tftm.sampling.problem import Problem
+from tftm.sampling.problem import Problem, TopicTerms
 from tftm.sampling.sweep import joined
 from tftm.sampling.watcher import Watcher
+from tftm.settings.schedule import CHECK_INTERVAL, MOST_BURN_IN, Schedule, is_stable, next_reading
 
 _WORK_A_CALL = 50_000_000  # about half a second, so that Ctrl-C and the bar stay prompt
 
 
 @dataclass
-class Record:
+class ChainRecord:
     """A chain's course so far, in plain values."""
 
     alpha: Any
@@ -40,13 +39,15 @@ class Record:
     sweep_seconds: float = 0.0
 
 
-class Estimate(NamedTuple):
+class ChainResult(NamedTuple):
     counts: TopicTerms
-    record: Record
+    record: ChainRecord
 
 
-def lay_out(problem: Problem, team: Team = ALONE, like: dict[str, int] | None = None) -> Layout:
-    return (OpenLayout if problem.candidates is None else ListedLayout)(problem, team, like)
+def lay_out(
+    problem: Problem, workers: WorkerGroup = SINGLE_WORKER, like: dict[str, int] | None = None
+) -> Layout:
+    return (OpenLayout if problem.candidates is None else ListedLayout)(problem, workers, like)
 
 
 @per_shape()
@@ -80,10 +81,10 @@ class Chain:
         self._learn_priors, self._likelihoods, self._readings = learn_priors, likelihoods, readings
         self._watcher, self._checkpoints = watcher or Watcher(), checkpoints
         self._key = tf.constant(
-            np.random.SeedSequence([*seed, layout.team.index]).generate_state(2)
+            np.random.SeedSequence([*seed, layout.workers.index]).generate_state(2)
         )
         release_freed_memory(layout.n_sampled)
-        self.record = Record(layout.problem.alpha, layout.problem.beta, schedule.first_sample)
+        self.record = ChainRecord(layout.problem.alpha, layout.problem.beta, schedule.first_sample)
         self._sums: list[tf.Tensor] = []
         self._presence: list[tf.Tensor] = []
         saved = checkpoints.load() if checkpoints else None
@@ -95,7 +96,7 @@ class Chain:
             self._read(seconds=0.0)
             self._keep_if_due()
 
-    def run(self) -> Estimate:
+    def run(self) -> ChainResult:
         record, layout = self.record, self.layout
         with self._watcher.bar(record.sweep, self.schedule.sweeps) as bar:
             while record.n_kept < self.schedule.n_samples:
@@ -116,7 +117,7 @@ class Chain:
             record.log_likelihood = learning.joint_log_likelihood(layout, self.state, *priors)
         counts = layout.topic_terms(tuple(self._sums), tuple(self._presence), record.n_kept)
         self._watcher.finish(record.sweep, counts)
-        return Estimate(counts, record)
+        return ChainResult(counts, record)
 
     @property
     def _next_reading(self) -> int:
@@ -130,14 +131,14 @@ class Chain:
         return None if first is None else first + self.record.n_kept * self.schedule.interval
 
     def _sweeps_until(self, reading: int) -> int:
-        if self.layout.team.size > 1:
+        if self.layout.workers.size > 1:
             return 1
         stop = reading if self._next_sample is None else min(reading, self._next_sample)
         return min(stop - self.record.sweep, max(_WORK_A_CALL // max(self.layout.work, 1), 1))
 
     def _advance(self, n_sweeps: int) -> float:
         record, began = self.record, time.perf_counter()
-        before = joined(self.state.by_term) if self.layout.team.size > 1 else None
+        before = joined(self.state.by_term) if self.layout.workers.size > 1 else None
         priors = (record.alpha, record.beta)
         self.layout.sweep(self.state, *priors, self._key, record.sweep + 1, n_sweeps)
         self._exchange(before)
@@ -149,11 +150,11 @@ class Chain:
     def _exchange(self, before: Any) -> None:
         """Add the other workers' changes to the counts by term, which all held equal before."""
         layout, state = self.layout, self.state
-        if layout.team.size == 1:
+        if layout.workers.size == 1:
             return
         changes = joined(state.by_term) - before
         # Collectives take no integers narrower than 32 bits.
-        changes = layout.team.sum(changes.astype(np.result_type(changes, np.int32)))
+        changes = layout.workers.sum(changes.astype(np.result_type(changes, np.int32)))
         shared = before + changes.astype(before.dtype)
         for table, band in zip(state.by_term, np.split(shared, layout.n_bands), strict=True):
             table.assign(band)
@@ -212,7 +213,10 @@ class Chain:
         }
 
     def _restore(self, saved: dict[str, Any]) -> None:
-        self.record, self.state = Record(**saved["record"]), self.layout.state_of(*saved["state"])
+        self.record, self.state = (
+            ChainRecord(**saved["record"]),
+            self.layout.state_of(*saved["state"]),
+        )
         if saved["kept"]:
             self._sums, self._presence = (
                 list(map(tf.constant, np.split(table, self.layout.n_bands)))

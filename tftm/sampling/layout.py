@@ -7,15 +7,14 @@ import numpy as np
 import tensorflow as tf
 from scipy import sparse
 
-from tftm.core.batches import split_evenly
-from tftm.core.topic_terms import TopicTerms
+from tftm.arrays import split_evenly
 from tftm.runtime.memory import check_memory, release_freed_memory
-from tftm.runtime.team import Team
 from tftm.runtime.threads import n_cores
+from tftm.runtime.workers import WorkerGroup
 from tftm.sampling.blocks import Dealt, Room, deal, doubled_until, parts_of_terms, spread
 from tftm.sampling.compiling import shared
 from tftm.sampling.primitives import Counts, Priors
-from tftm.sampling.problem import Problem
+from tftm.sampling.problem import Problem, TopicTerms
 from tftm.sampling.sweep import Band, Blocks, State, log_mass, run_sweeps
 
 _MOST_SMALL_BLOCKS = 1024  # room for any problem of one shard, so that all have one shape
@@ -36,8 +35,10 @@ class Layout(ABC):
     fixed: np.ndarray  # counts by term of the tokens that never move
     document_table_size: int  # of one shard
 
-    def __init__(self, problem: Problem, team: Team, like: dict[str, int] | None = None) -> None:
-        self.problem, self.team = problem, team
+    def __init__(
+        self, problem: Problem, workers: WorkerGroup, like: dict[str, int] | None = None
+    ) -> None:
+        self.problem, self.workers = problem, workers
         self.n_terms, self.n_topics = problem.counts.shape[1], problem.n_topics
         self._floors = like or {}
         self.sizes: dict[str, int] = {}
@@ -45,7 +46,7 @@ class Layout(ABC):
         self.lengths = np.asarray(problem.counts.sum(1), np.int64)
 
         self.costs = self._costs()
-        uses = team.sum(problem.counts.sum(0).max(keepdims=True).astype(np.int64))
+        uses = workers.sum(problem.counts.sum(0).max(keepdims=True).astype(np.int64))
         seeded = 0 if problem.seeds is None else problem.seeds.max()
         most_in_document = self.lengths[self.costs > 0].max(initial=1)
         if problem.prior_tokens is not None:
@@ -65,7 +66,7 @@ class Layout(ABC):
             self.term_weights = np.maximum(scaled, 1).astype(np.int32)
 
         work = self.lengths * self.costs
-        self.work = int(team.sum(np.array(work.sum())) // team.size)
+        self.work = int(workers.sum(np.array(work.sum())) // workers.size)
         doublings = sum(self.work >= least for least in self.work_for_shards)
         self.n_shards = self._choice("shards", 2**doublings)
         self.n_bands = self._choice("bands", min(self.n_shards, 1 << n_cores().bit_length() - 1))
@@ -73,7 +74,7 @@ class Layout(ABC):
         self.shards = split_evenly(work, self.n_shards)
         self.part_of_term = np.zeros(self.n_terms, np.int8)
         if self.n_shards > 1:
-            by_term = team.sum(self.costs.astype(np.int64) @ problem.counts)
+            by_term = workers.sum(self.costs.astype(np.int64) @ problem.counts)
             self.part_of_term = parts_of_terms(by_term, self.n_shards)
         self.n_sampled = int(self.lengths[self.costs > 0].sum())
         check_memory(self._bytes(), "sampling", "use fewer topics, terms or texts, or more workers")
@@ -206,7 +207,7 @@ class Layout(ABC):
         norms = (self._weighted_lengths + self.alpha_sums(alpha) * self.unit)[sampled]
         fixed, n_fixed = self._fixed_log_likelihood(state, beta)
         own = mass - (self.lengths[sampled] * np.log(norms)).sum()
-        total, tokens = self.team.sum(np.array([own, self.n_sampled]))
+        total, tokens = self.workers.sum(np.array([own, self.n_sampled]))
         return float(np.exp(-(total + fixed) / max(tokens + n_fixed, 1)))
 
     def _kept_priors(self, alpha: float | np.ndarray, beta: float) -> tuple[Priors, ...]:

@@ -28,7 +28,7 @@ def joint_log_likelihood(layout: Layout, state: State, alpha: Any, beta: float) 
     sizes, alpha_sums = used.sum(1)[sampled] / layout.unit, layout.alpha_sums(alpha)[sampled]
     by_document = (gammaln(used.data / layout.unit + own) - gammaln(own)).sum()
     by_document -= (gammaln(sizes + alpha_sums) - gammaln(alpha_sums)).sum()
-    total = word_log_likelihood(layout, state, beta) + layout.team.sum(np.array(by_document))
+    total = word_log_likelihood(layout, state, beta) + layout.workers.sum(np.array(by_document))
     return float(total / max(state.by_topic.numpy().sum() / layout.unit, 1))
 
 
@@ -50,7 +50,7 @@ def learn_alpha(layout: Layout, state: State, alpha: float | np.ndarray) -> np.n
         gains = tally.data * (digamma(count + alpha[topic]) - digamma(alpha[topic]))
         prior = alpha[is_learned].sum() + own_prior
         spent = (documents * (digamma(lengths + prior) - digamma(prior))).sum()
-        sums = layout.team.sum(np.append(np.bincount(topic, gains, layout.n_topics), spent))
+        sums = layout.workers.sum(np.append(np.bincount(topic, gains, layout.n_topics), spent))
         learned = np.maximum(alpha * sums[:-1] / sums[-1], _SMALLEST_PRIOR)
         alpha = np.where(is_learned, learned, alpha)
     return alpha

@@ -95,9 +95,11 @@ class ListedLayout(Layout):
 
     def _pooled(self, by_topic: sparse.csr_array) -> sparse.csr_array:
         """The sum over the team of a [topics, terms] matrix, as [terms, topics]."""
-        if self.team.size > 1:
+        if self.workers.size > 1:
             own = by_topic.tocoo()
-            term, topic, count = np.hstack(self.team.gather(np.stack([own.col, own.row, own.data])))
+            term, topic, count = np.hstack(
+                self.workers.gather(np.stack([own.col, own.row, own.data]))
+            )
             return sparse.csr_array((count, (term, topic)), shape=(self.n_terms, self.n_topics))
         return by_topic.T.tocsr()
 

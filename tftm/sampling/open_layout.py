@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 from scipy import sparse
 
-from tftm.core.matrices import rows_of
+from tftm.arrays import rows_of
 from tftm.errors import UserError
 from tftm.sampling.blocks import Dealt, Room, padded_size
 from tftm.sampling.compiling import shareable_zeros

@@ -9,9 +9,9 @@ from typing import Any
 import tensorflow as tf
 from tqdm import tqdm
 
-from tftm.core.topic_terms import TopicTerms
 from tftm.errors import UserError
 from tftm.runtime.files import PathLike
+from tftm.sampling.problem import TopicTerms
 
 
 def write_curve(folder: PathLike, tag: str, points: Iterable[list[float]]) -> None:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from tftm.core.documents import scramble
+from tftm.data.documents import scramble
 
 GAP, LETTER, TRAILER, UNSPACED, SYMBOL, JOINER, HYPHEN, SIGN = range(8)
 IRREGULAR = 8  # a flag beside the kind: the folded form is not one letter long

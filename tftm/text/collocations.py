@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tftm.core.documents import UNKNOWN, Documents
-from tftm.core.phrases import MOST_TERMS, Phrases, at_places, keys_of
-from tftm.core.settings import PUBLIC_TERM_DOCUMENTS
+from tftm.data.documents import UNKNOWN, Documents
+from tftm.data.phrases import MOST_TERMS, Phrases, at_places, keys_of
+from tftm.settings.arguments import PUBLIC_TERM_DOCUMENTS
 
 _MOST_TOKENS, _MOST_PHRASES = 3_000_000, 20_000
 _LEAST_LIFT = 5  # times as many uses as chance would give

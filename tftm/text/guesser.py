@@ -3,14 +3,14 @@
 import numpy as np
 import tensorflow as tf
 
-from tftm.core.documents import UNKNOWN
+from tftm.data.documents import UNKNOWN
 from tftm.text.inflections import BASE_LENGTHS
 from tftm.text.tokenizer import Splits
 
 _LONG, _UNMISTAKABLE = 6, 8  # first letters that two words share
 
 
-class Guesser(tf.Module):
+class FormMatcher(tf.Module):
     def __init__(
         self, splits: Splits, lengths: np.ndarray, terms: np.ndarray, compounds: bool, version: int
     ) -> None:

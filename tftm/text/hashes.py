@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from tftm.core.ranges import ranges
+from tftm.tensors.bags import ranges
 from tftm.text.characters import N_POWERS, CharacterTables
 
 

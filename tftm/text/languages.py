@@ -6,7 +6,7 @@ from importlib import resources
 
 import Stemmer
 
-from tftm.core.language_codes import LANGUAGE_CODES
+from tftm.data.vocabulary import LANGUAGE_CODES
 from tftm.errors import UserError
 from tftm.runtime import nltk_data
 

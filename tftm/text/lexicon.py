@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from tftm.core.documents import UNKNOWN, Documents
-from tftm.core.phrases import Phrases
+from tftm.data.documents import UNKNOWN, Documents
+from tftm.data.phrases import Phrases
+from tftm.data.texts import Texts
 from tftm.errors import UserError, logger
 from tftm.runtime.threads import map_in_threads, on_cpu
 from tftm.text import tokenizer
 from tftm.text.inflections import Inflections
-from tftm.text.inputs import Texts
 from tftm.text.languages import has_compounds
 from tftm.text.reader import NO_SPANS, Reader
 
@@ -74,7 +74,7 @@ class Lexicon:
         own = Documents(documents.terms, documents.offsets, vectors=documents.vectors)
         return own.renumbered(np.where(np.isin(terms, known.terms), terms, UNKNOWN))
 
-    def notice_unknown_words(self, documents: Documents) -> None:
+    def warn_of_unknown_words(self, documents: Documents) -> None:
         if len(documents.terms) < _TOKENS_TO_JUDGE:
             return
         share = np.count_nonzero(documents.terms == UNKNOWN) / len(documents.terms)

@@ -7,10 +7,10 @@ from functools import cache, cached_property
 import numpy as np
 import tensorflow as tf
 
-from tftm.core.documents import UNKNOWN, Documents
-from tftm.runtime.tracing import trace
+from tftm.data.documents import UNKNOWN, Documents
+from tftm.tensors.graphs import trace
 from tftm.text import markup, tokenizer
-from tftm.text.guesser import Guesser, lookup_table
+from tftm.text.guesser import FormMatcher, lookup_table
 from tftm.text.inflections import Inflections
 from tftm.text.tokenizer import JOINED_SIGNATURE, Joined, Splits
 
@@ -82,9 +82,9 @@ class Reader(tf.Module):
         guessed = new if documents.guessed is None else new | documents.guessed
         return replace(documents, terms=terms, guessed=guessed & (terms != UNKNOWN))
 
-    def _guesser_of(self, words: np.ndarray) -> Guesser:
+    def _guesser_of(self, words: np.ndarray) -> FormMatcher:
         lengths = self._base_lengths * words
-        return Guesser(self._splits, lengths, self._terms, self._compounds, self.version)
+        return FormMatcher(self._splits, lengths, self._terms, self._compounds, self.version)
 
     @cached_property
     def _traced(self) -> Callable:

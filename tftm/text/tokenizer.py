@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from tftm.core.batches import cut_by_cost
+from tftm.arrays import batches_by_cost
 from tftm.text import characters
 from tftm.text.characters import (
     GAP,
@@ -72,7 +72,7 @@ def decode_texts(texts: tf.Tensor) -> Joined:
 
 def text_batches(texts: Sequence[str]) -> list[Sequence[str]]:
     lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-    return [texts[rows] for rows in cut_by_cost(lengths + 1, CHARACTERS_A_BATCH, even=True)]
+    return [texts[rows] for rows in batches_by_cost(lengths + 1, CHARACTERS_A_BATCH, even=True)]
 
 
 @cache

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tftm.data.texts import Texts, as_string
 from tftm.errors import UserError
 from tftm.text.encoder import Encoder
-from tftm.text.inputs import Texts, as_string
 
 
 def vectors_of(encoder: Encoder | None, texts: Texts, progress: bool = False) -> np.ndarray | None:
@@ -18,7 +18,7 @@ def vectors_of(encoder: Encoder | None, texts: Texts, progress: bool = False) ->
     return encoder.encode(list(map(as_string, texts)), progress)
 
 
-class Remembering:
+class CachingEncoder:
     """An encoder for a job that meets its texts again and again, such as cross-validation."""
 
     def __init__(self, encoder: Encoder) -> None:

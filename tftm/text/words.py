@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from tftm.core.documents import UNKNOWN, Documents
+from tftm.data.documents import UNKNOWN, Documents
+from tftm.data.texts import Texts
 from tftm.errors import UserError
 from tftm.runtime import nltk_data
 from tftm.runtime.threads import map_in_threads
 from tftm.text import markup, tokenizer
 from tftm.text.characters import readable
-from tftm.text.inputs import Texts
 
 LONGEST_WORD = 100  # longer runs are pasted data, or a whole text without spaces
 _BATCHES_AT_ONCE = 32

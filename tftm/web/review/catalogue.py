@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from itertools import chain, count
 from typing import NamedTuple
 
-from tftm.core.aliases import Label
-from tftm.core.spelling import URI, spelling_key
-from tftm.core.vocabulary import UNTAGGED, Subject, Vocabulary
 from tftm.corpus import Corpus
+from tftm.data.aliases import Label
+from tftm.data.spelling import URI, spelling_key
+from tftm.data.vocabulary import UNTAGGED, Subject, Vocabulary
 
 
 class Entry(NamedTuple):

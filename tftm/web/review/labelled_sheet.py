@@ -6,13 +6,14 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from tftm.corpus import Source, names
-from tftm.corpus.corrections import find_runs
-from tftm.corpus.label_cells import join_labels, parse_cell
-from tftm.corpus.separators import find_separators
-from tftm.corpus.table import cell_text
+from tftm.corpus import Source
 from tftm.errors import UserError
-from tftm.output.sheets import csv_rows, xlsx_rows
+from tftm.io import column_names as names
+from tftm.io.columns.corrections import find_runs
+from tftm.io.columns.label_cells import join_labels, parse_cell
+from tftm.io.columns.separators import find_separators
+from tftm.io.table import cell_text
+from tftm.io.writers.sheets import csv_rows, xlsx_rows
 from tftm.web.review.work import Work
 
 LABELS_COLUMN = "labels"

@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
+from tftm.active.accuracy import accuracy_so_far
+from tftm.active.selection import choose_rows, fitting_no_label, likely_mistakes
 from tftm.corpus import ReadOptions, Vocabulary, read_corpus
 from tftm.errors import UserError
-from tftm.evaluation.progress import accuracy_so_far
-from tftm.evaluation.queues import choose_rows, fitting_no_label, likely_mistakes
-from tftm.models.estimators import LDA, LabeledLDA
+from tftm.estimators.classes import LDA, LabeledLDA
 from tftm.report import write_report
 from tftm.text.encoder import Encoder
 from tftm.text.encoder.custom import Custom
 from tftm.text.encoder.pretrained import Pretrained
-from tftm.text.vectors import Remembering
+from tftm.text.vectors import CachingEncoder
 from tftm.web.review.advice import Candidate, Labels, Pick, Theme
 from tftm.web.review.events import Measured
 from tftm.web.review.handover import private_output
@@ -32,7 +32,7 @@ class _RememberingEncoder(Encoder):
 
     def __init__(self, model: Pretrained | Custom) -> None:
         super().__init__(model)
-        self._memory = Remembering(Encoder(model))
+        self._memory = CachingEncoder(Encoder(model))
 
     def encode(self, texts: Sequence[str], progress: bool = False) -> np.ndarray:
         return self._memory.encode(texts)

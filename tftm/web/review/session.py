@@ -7,7 +7,7 @@ from typing import Any, Concatenate, Self
 
 from msgspec import structs
 
-from tftm.core.spelling import tidy
+from tftm.data.spelling import tidy
 from tftm.errors import UserError
 from tftm.web.review.advice import Pick
 from tftm.web.review.assistant import Assistant

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from tftm.core.vocabulary import Vocabulary
 from tftm.corpus import Corpus, ReadOptions, Record, Source, read_corpus, read_vocabulary
-from tftm.corpus.names import is_added
-from tftm.corpus.table import cell_text
+from tftm.data.vocabulary import Vocabulary
 from tftm.errors import UserError
+from tftm.io.column_names import is_added
+from tftm.io.table import cell_text
 
 
 @dataclass

@@ -7,9 +7,9 @@ from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 
-from tftm.core.language_codes import language_tag
-from tftm.core.version import __version__
+from tftm.data.vocabulary import language_tag
 from tftm.errors import UserError
+from tftm.version import __version__
 from tftm.web.guard import Problem
 from tftm.web.serve import shapes
 from tftm.web.serve.batching import Options

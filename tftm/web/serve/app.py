@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, closing
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
-from tftm.core.version import __version__
+from tftm.version import __version__
 from tftm.web.serve import annif, native
 from tftm.web.serve.batching import Batcher
 from tftm.web.serve.catalogue import Catalogue

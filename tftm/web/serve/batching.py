@@ -5,9 +5,9 @@ from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from tftm.core.answers import Suggestion
-from tftm.core.label_space import Label
-from tftm.models.base import TopicModel
+from tftm.data.label_space import Label
+from tftm.data.rankings import Suggestion
+from tftm.estimators.base import TopicModel
 
 MOST_WAITING = 512  # requests
 _TEXTS_A_BATCH, _CHARACTERS_A_BATCH = 64, 200_000

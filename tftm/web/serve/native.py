@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter, HTTPException, Request
 
-from tftm.core.answers import USUAL_DEPTH
-from tftm.core.label_space import Label, LabelSpace
+from tftm.data.label_space import Label, LabelSpace
+from tftm.data.rankings import USUAL_DEPTH
 from tftm.web.serve import shapes
 from tftm.web.serve.batching import Options
 from tftm.web.serve.replies import PROBLEMS, Json

@@ -4,11 +4,11 @@ from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 
-from tftm.core.label_space import Label
-from tftm.core.language_codes import language_tag, without_region
+from tftm.data.label_space import Label
+from tftm.data.vocabulary import language_tag, without_region
 from tftm.errors import UserError
-from tftm.models.base import TopicModel
-from tftm.models.estimators import load
+from tftm.estimators.base import TopicModel
+from tftm.estimators.classes import load
 
 _UNDETERMINED = "und"  # ISO 639's code
 

@@ -1,1 +1,0 @@
-"""What every other package speaks of. It imports nothing else of ours but errors."""

@@ -1,0 +1,1 @@
+"""The public estimators: scikit-learn's interface over `training` and `inference`."""

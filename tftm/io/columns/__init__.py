@@ -1,0 +1,1 @@
+"""Finding the texts and the labels among a table's columns."""

@@ -1,0 +1,115 @@
+"""Working out what separates the labels in a column's cells."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+
+from tftm.data.spelling import spelling_key
+from tftm.errors import UserError, logger
+from tftm.io.columns.label_cells import Frozen, as_list, split
+from tftm.io.table import listed
+
+USUAL_SEPARATORS = (";", "|", "\n", "；")
+_SEPARATOR_NAMES = {"space": " ", "tab": "\t", "\\t": "\t", "newline": "\n", "\\n": "\n"}
+
+
+def given_separators(option: str) -> list[str]:
+    return [] if option.lower() == "none" else [_SEPARATOR_NAMES.get(option.lower(), option)]
+
+
+def find_separators(
+    counts: Mapping[Frozen, int], known: Collection[str], remembered: Sequence[str], name: str
+) -> list[str]:
+    """Judged from the count of each cell, known labels, and the training file's separators."""
+    cells: Counter[str] = Counter()
+    known_keys = set(map(spelling_key, known))
+    for cell, count in counts.items():
+        if (labels := as_list(cell)) is not None:
+            known_keys.update(spelling_key(label) for label in labels if label)
+        else:
+            cells[str(cell).strip()] += count
+    if set(counts) == {""}:  # A stream's first rows may all be blank.
+        return list(remembered) or [";"]
+    unknown = [cell for cell in cells if not known_keys or spelling_key(cell) not in known_keys]
+    separators = [mark for mark in USUAL_SEPARATORS if any(mark in cell for cell in unknown)]
+    if not separators and any(mark in cell for mark in remembered for cell in unknown):
+        return list(remembered)
+
+    def ambiguous(example: str, mark: str) -> UserError:
+        whole = repr(separators[0]) if separators else "none"
+        return UserError(
+            f"{name}: {listed([example])} could be one label or several; use "
+            f"--label_separator={mark} to split it, or --label_separator={whole} to keep it whole"
+        )
+
+    if {";", "|"} <= set(separators):
+        raise ambiguous(next(cell for cell in unknown if "|" in cell), "'|'")
+    pieces: Counter[str] = Counter()
+    for cell, count in cells.items():
+        for piece in split(cell, separators):
+            pieces[piece] += count
+    alone = known_keys.union(map(spelling_key, pieces))
+
+    def parts_at(mark: str) -> dict[str, list[str]]:
+        keys = {piece: spelling_key(piece) for piece in pieces if mark in piece}
+        return {piece: split(key, mark) for piece, key in keys.items() if key not in known_keys}
+
+    lists = parts_at(",")
+    # doccano joins labels with #, which also stands in "C#" and in "FOOD#QUALITY".
+    joined = {piece: parts for piece, parts in parts_at("#").items() if re.search(r"\w#\w", piece)}
+    if separators:
+        for piece, parts in lists.items():
+            if len(parts) > 1 and alone.issuperset(parts):
+                raise UserError(
+                    f"{name}: labels are separated by {separators[0]!r}, but {listed([piece])} "
+                    "has a comma; correct it, or keep it whole with "
+                    f"--label_separator={separators[0]!r}"
+                )
+    elif joined:
+        parts = [part for each in joined.values() for part in each]
+        has_label = alone.intersection(parts) and not any(map(str.isdigit, parts))
+        if has_label or (doubtful := _doubtful_cell(joined, pieces, alone)) is None:
+            return ["#"]
+        if not all("#" in piece for piece in pieces):
+            raise ambiguous(doubtful, "'#'")
+    elif lists:
+        like_prose = any(re.search(r", |\d,\d{3}\b", cell) for cell in lists)
+        doubtful = _doubtful_cell(lists, pieces, alone) if like_prose else None
+        if doubtful is None:
+            return [","]
+        if any(alone.intersection(parts) for parts in lists.values()):
+            raise ambiguous(doubtful, "','")
+        logger.warning("Kept %s as one label; --label_separator=, splits it", listed([doubtful]))
+    else:
+        phrases = parts_at(" ")
+        of_labels = [piece for piece, words in phrases.items() if alone.issuperset(words)]
+        if len(of_labels) > max(1, len(pieces) / 4):
+            raise ambiguous(of_labels[0], "space")
+        # Phrases that hardly ever come twice look more like lists than like names.
+        once = [piece for piece in phrases if pieces[piece] == 1]
+        if suspects := of_labels or (once if len(once) > max(5, len(pieces) / 2) else []):
+            example = listed(suspects[:1])
+            logger.warning("Kept %s as one label; --label_separator=space splits it", example)
+    return separators
+
+
+def _doubtful_cell(
+    lists: Mapping[str, list[str]], counts: Mapping[str, int], alone: set[str]
+) -> str | None:
+    """A cell that may be one heading, like "Health, public"; None if all are clearly lists."""
+    cells_with = Counter(part for parts in set(map(frozenset, lists.values())) for part in parts)
+    recurring = alone.union(part for part, count in cells_with.items() if count > 1)
+    for cell, parts in lists.items():
+        like_heading = cell[0].isupper() and cell.rpartition(",")[2].islower()
+        if len(parts) == 2 and recurring.isdisjoint(parts) and (counts[cell] > 2 or like_heading):
+            return cell
+    # Labels in a list come in any position; the second half of a heading only comes second.
+    leading = alone.union(parts[0] for parts in lists.values() if parts)
+    clear = {
+        cell
+        for cell, parts in lists.items()
+        if len(parts) > 3
+        or (len(parts) == 3 and recurring.intersection(parts[1:]))
+        or leading.issuperset(parts)
+    }
+    return None if 4 * len(clear) >= len(lists) else min(lists.keys() - clear)

@@ -1,0 +1,102 @@
+"""A model's scoring graph as a SavedModel, which runs without tftm."""
+
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from tftm.data.documents import UNKNOWN
+from tftm.data.rankings import USUAL_DEPTH
+from tftm.errors import UserError
+from tftm.inference.fitted_model import FittedModel
+from tftm.runtime.files import PathLike, scratch_folder
+from tftm.runtime.threads import on_cpu
+from tftm.tensors.bags import Tokens
+from tftm.text import markup, tokenizer
+
+_SAVED_MODEL_FILES = {"saved_model.pb", "fingerprint.pb", "variables", "assets"}
+
+
+@on_cpu()
+def export(model: FittedModel, folder: PathLike, overwrite: bool = False) -> str:
+    """Write the SavedModel, in place of any earlier one. Returns what its signature takes."""
+    if model.encoder_identity:
+        raise UserError(
+            "a model with an encoder cannot be exported, as the encoder's tokeniser is no "
+            "TensorFlow op; use the model file, or train without the encoder"
+        )
+    target = Path(folder).resolve()
+    present = set(os.listdir(target)) if target.is_dir() else set()
+    is_other = bool(present) and not {"saved_model.pb"} <= present <= _SAVED_MODEL_FILES
+    if (is_other or target.is_file()) and not overwrite:
+        raise UserError(
+            f"{folder} holds something other than a SavedModel; name another, or add --overwrite"
+        )
+    served = _Served(model)
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with scratch_folder(target) as scratch:
+            tf.saved_model.save(served, str(scratch / "new"), {"serving_default": served.serve})
+            if is_other:  # What else the folder holds stays.
+                shutil.copytree(scratch / "new", target, dirs_exist_ok=True)
+            else:
+                if target.exists():
+                    target.rename(scratch / "old")
+                (scratch / "new").rename(target)
+    except (OSError, tf.errors.OpError) as error:
+        raise UserError(f"cannot write {folder}: {str(error).splitlines()[0]}") from error
+    if model.lexicon.form == "strings":
+        return "The signature serving_default takes `texts`, a vector of raw strings."
+    return (
+        "The model was not fitted on raw strings, so the signature serving_default takes "
+        "`tokens`, a [texts, tokens] table of strings padded with empty ones."
+    )
+
+
+class _Served(tf.Module):
+    """The very ops that `predict` runs, with strings in and label names out."""
+
+    def __init__(self, model: FittedModel) -> None:
+        super().__init__()
+        scorer, lexicon = model.scorer, model.lexicon
+        labels, names = [*map(str, model.labels.labels), ""], [*model.labels.names, ""]
+        depth = min(max(scorer.choice.most, USUAL_DEPTH), len(model.labels))
+        rule = np.array(scorer.choice, np.float32)
+
+        def answer(tokens: Tokens) -> dict[str, tf.Tensor]:
+            ranked = scorer.rank(lexicon.n_topical, tokens, depth, tf.constant(model.usable), rule)
+            width = tf.maximum(tf.reduce_max(ranked.n_chosen), USUAL_DEPTH)
+            shown = (ranked.labels[:, :width] >= 0) & ranked.has_words[:, None]
+            best = tf.where(shown, ranked.labels[:, :width], len(labels) - 1)
+            return {
+                "labels": tf.gather(labels, best),
+                "names": tf.gather(names, best),
+                "scores": tf.where(shown, ranked.scores[:, :width], 0.0),
+                "chosen": tf.sequence_mask(ranked.n_chosen, tf.shape(best)[1]),
+            }
+
+        def of_texts(texts: tf.Tensor) -> dict[str, tf.Tensor]:
+            texts = self._cleaner(texts) if lexicon.tokenizer_version > 1 else texts
+            found = self._reader.look_up(*tokenizer.decode_texts(texts))
+            return answer(Tokens.of_offsets(*found[:4]))
+
+        def of_tokens(tokens: tf.Tensor) -> dict[str, tf.Tensor]:
+            rows = tf.ragged.boolean_mask(tokens, tokens != "")
+            terms = self._words.lookup(rows.values)
+            keys, guessed = (tf.zeros_like(terms, dtype) for dtype in (tf.int64, tf.bool))
+            return answer(Tokens.of_offsets(terms, rows.row_splits, keys, guessed))
+
+        # A SavedModel has to own every lookup table that its graph uses.
+        self._scorers_tables = list(scorer.lookup_tables)
+        serve: Any
+        if lexicon.form == "strings":
+            self._reader, self._cleaner = lexicon.reader, markup.Cleaner()
+            serve, given = of_texts, tf.TensorSpec([None], tf.string, "texts")
+        else:
+            entries = tf.lookup.KeyValueTensorInitializer(lexicon.words, lexicon.word_terms)
+            self._words = tf.lookup.StaticHashTable(entries, UNKNOWN)
+            serve, given = of_tokens, tf.TensorSpec([None, None], tf.string, "tokens")
+        self.serve = tf.function(serve, input_signature=[given], autograph=False)

@@ -1,0 +1,1 @@
+"""Results for terminals and spreadsheets, in which users' text stays text."""

@@ -1,0 +1,1 @@
+"""Measures of accuracy and of topic coherence, as functions of plain arrays."""

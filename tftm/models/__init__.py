@@ -1,1 +1,0 @@
-"""The estimators: thin compositions of text, sampling and scoring."""

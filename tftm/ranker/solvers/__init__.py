@@ -1,0 +1,1 @@
+"""General solvers for the ranker's signals. They know nothing of texts."""

@@ -1,0 +1,1 @@
+"""The pipelines behind `fit`. Start reading at `supervised.py`."""
