@@ -17,6 +17,16 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def temporary_state_folder(tmp_path_factory):
+    """Keep the digests of the tests' outputs out of the user's own state folder."""
+    folder = str(tmp_path_factory.mktemp("state"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", folder)
+        patch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", folder)  # platformdirs reads this on Windows.
+        yield
+
+
 @pytest.fixture(scope="session")
 def sample():
     return tftm.read_corpus("sample")
@@ -24,7 +34,7 @@ def sample():
 
 @pytest.fixture(scope="session")
 def corpora():
-    """Finds a corpus in the folder that TFTM_CORPORA names, or skips."""
+    """Return a function that finds a corpus in the folder TFTM_CORPORA, or skips the test."""
 
     def find(name):
         if not (folder := Path(os.environ.get("TFTM_CORPORA", "corpora"), name)).exists():

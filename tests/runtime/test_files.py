@@ -1,12 +1,14 @@
+import hashlib
 import os
 import subprocess
 import sys
 from pathlib import Path
 
+import platformdirs
 import pytest
 
 from tftm.errors import UserError
-from tftm.runtime.files import replacing_output
+from tftm.runtime.files import is_untouched, replacing_output
 
 
 def write(path, text, **arguments):
@@ -25,6 +27,60 @@ def test_overwrite_lifts_the_rule_but_not_for_an_input(tmp_path):
     write(page, "new", overwrite=True)
     write(page, "newer")
     assert page.read_text() == "newer"
+
+
+@pytest.fixture
+def state(tmp_path, monkeypatch):
+    folder = tmp_path / "state"
+    monkeypatch.setattr(platformdirs, "user_state_path", lambda _: folder)
+    return folder
+
+
+def test_an_untouched_output_is_replaced_whatever_its_time_and_spelling(tmp_path, monkeypatch):
+    output = tmp_path / "out.csv"
+    write(output, "old")
+    os.utime(output, (10**9, 10**9))
+    monkeypatch.chdir(tmp_path)
+    write("out.csv", "new")
+    assert output.read_text() == "new"
+
+
+def test_an_edit_that_keeps_the_size_and_time_is_not_replaced(tmp_path):
+    output = tmp_path / "out.csv"
+    write(output, "food")
+    before = output.stat()
+    output.write_text("cost")
+    os.utime(output, ns=(before.st_atime_ns, before.st_mtime_ns))
+    with pytest.raises(UserError, match="--overwrite"):
+        write(output, "new")
+    assert output.read_text() == "cost"
+
+
+def test_the_record_of_an_output_holds_only_hashes(tmp_path, state):
+    output = tmp_path / "patients.csv"
+    write(output, "private")
+    [record] = (state / "outputs").iterdir()
+    assert record.name == hashlib.sha256(bytes(output.resolve())).hexdigest()
+    assert record.read_bytes() == hashlib.sha256(b"private").digest()
+
+
+def test_an_unwritable_state_folder_only_makes_an_output_harder_to_replace(tmp_path, state):
+    state.write_text("A file is in the folder's place.")
+    output = tmp_path / "out.csv"
+    write(output, "old")
+    with pytest.raises(UserError, match="--overwrite"):
+        write(output, "new")
+    write(output, "new", overwrite=True)
+    assert output.read_text() == "new"
+
+
+def test_an_output_is_written_for_a_user_without_a_home_folder(tmp_path, monkeypatch):
+    def no_home(_):
+        raise RuntimeError("could not determine the home directory")
+
+    monkeypatch.setattr(platformdirs, "user_state_path", no_home)
+    write(tmp_path / "out.csv", "old")
+    assert not is_untouched(tmp_path / "out.csv")
 
 
 KILLED = """
@@ -61,13 +117,14 @@ def test_a_locked_output_stays_and_the_result_goes_beside_it(tmp_path, monkeypat
     monkeypatch.setattr(Path, "replace", locked)
     with pytest.raises(UserError, match=r"another program.*out \(3\)\.csv"):
         write(tmp_path / "out.csv", "new")
-    found = {file.name: file.read_text() for file in tmp_path.iterdir()}
-    assert found == {"out.csv": "old", "out (2).csv": "mine", "out (3).csv": "new"}
+    contents = {file.name: file.read_text() for file in tmp_path.iterdir()}
+    assert contents == {"out.csv": "old", "out (2).csv": "mine", "out (3).csv": "new"}
+    assert is_untouched(tmp_path / "out.csv") and is_untouched(tmp_path / "out (3).csv")
 
 
 def test_an_output_that_is_saved_during_the_run_costs_neither_version(tmp_path):
     with pytest.raises(UserError, match="changed"), replacing_output(tmp_path / "a.csv") as scratch:
         scratch.write_text("new")
         (tmp_path / "a.csv").write_text("mine")
-    found = {file.name: file.read_text() for file in tmp_path.iterdir()}
-    assert found == {"a.csv": "mine", "a (2).csv": "new"}
+    contents = {file.name: file.read_text() for file in tmp_path.iterdir()}
+    assert contents == {"a.csv": "mine", "a (2).csv": "new"}

@@ -1,15 +1,17 @@
 """Writing files so that no crash, full disk or mistyped name destroys what was there."""
 
 import glob
+import hashlib
 import os
 import shutil
 import tempfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import NoReturn
+
+import platformdirs
 
 from tftm.errors import UserError
 
@@ -32,20 +34,36 @@ def check_writable(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
             raise UserError(f"{path} is also an input; name another file to write")
 
 
-def _sealed_time(status: os.stat_result) -> int:
-    second = status.st_mtime_ns // 10**9
-    microseconds = zlib.crc32(f"{second} {status.st_size}".encode()) % 999_999 + 1
-    return second * 10**9 + microseconds * 1000
-
-
 def is_untouched(path: PathLike) -> bool:
-    """Whether `replacing_output` wrote this file, and nobody has saved it since.
+    """Return whether this file still holds exactly what `replacing_output` wrote to it.
 
-    People correct results in place, so the content cannot tell. Instead, the microseconds of the
-    modification time are a checksum of the file's size and second. Any program breaks that seal.
+    People correct results in place, so a file that looks like an output may hold their work. The
+    SHA-256 of each finished output is therefore recorded in the user's state folder.
     """
-    status = os.stat(path)
-    return status.st_mtime_ns == _sealed_time(status)
+    try:
+        return _digest_file(path).read_bytes() == _content_digest(path)
+    except OSError, RuntimeError:  # There is no readable record, or no home folder.
+        return False
+
+
+def _content_digest(path: PathLike) -> bytes:
+    with open(path, "rb") as content:
+        return hashlib.file_digest(content, "sha256").digest()
+
+
+def _digest_file(output: PathLike) -> Path:
+    """Return where an output's digest is kept. The name is a hash, so it shows no path."""
+    name = hashlib.sha256(os.fsencode(Path(output).resolve())).hexdigest()
+    return platformdirs.user_state_path("tftm") / "outputs" / name
+
+
+def _record_digest(output: PathLike, digest: bytes) -> None:
+    # The state folder may be unwritable, or there may be no home folder (a RuntimeError).
+    # The output is then only harder to replace.
+    with suppress(OSError, RuntimeError):
+        record = _digest_file(output)
+        record.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        record.write_bytes(digest)
 
 
 def check_output(
@@ -54,9 +72,9 @@ def check_output(
     overwrite: bool = False,
     is_earlier_output: Callable[[PathLike], bool] = is_untouched,
 ) -> None:
-    """The rule for every output: it replaces only an empty file, or an earlier one of its kind.
+    """Refuse a destination unless it is new, empty, or an earlier output of the same kind.
 
-    `overwrite` lifts that, but never lets an input be replaced.
+    `overwrite` lifts that rule, but never lets one of the `inputs` be replaced.
     """
     check_writable(path, inputs)
     is_taken = os.path.exists(path) and os.path.getsize(path) > 0
@@ -71,7 +89,7 @@ def check_output(
 def replacing_output(
     path: PathLike, inputs: Iterable[PathLike] = (), overwrite: bool = False
 ) -> Iterator[Path]:
-    """Like `replacing`, for a file of results that `check_output` allows."""
+    """Work like `replacing`, but apply `check_output` and record the result for `is_untouched`."""
     check_output(path, inputs, overwrite)
     with replacing(path) as scratch:
         yield scratch
@@ -79,9 +97,9 @@ def replacing_output(
             check_output(path, overwrite=overwrite)  # Someone may have saved it during a long run.
         except UserError:
             _keep_beside(scratch, Path(path), "was changed while this ran")
-        status = scratch.stat()
-        with suppress(OSError):  # Unsealed, the file is only harder to replace.
-            os.utime(scratch, ns=(status.st_atime_ns, _sealed_time(status)))
+        digest = _content_digest(scratch)
+    # Record it last, so that an earlier output which could not be replaced keeps its own record.
+    _record_digest(path, digest)
 
 
 @contextmanager
@@ -112,17 +130,21 @@ def _keep_beside(result: Path, target: Path, problem: str) -> NoReturn:
     This is still an error, or a script would go on to read the old file at `target`.
     """
     names = (target.with_stem(f"{target.stem} ({number})") for number in count(2))
-    free = next(name for name in names if not name.exists())
-    shutil.move(result, free)
-    raise UserError(f"{target} {problem}, so it was left as it is; the result is in {free}")
+    free_path = next(name for name in names if not name.exists())
+    digest = _content_digest(result)
+    shutil.move(result, free_path)
+    _record_digest(free_path, digest)
+    raise UserError(f"{target} {problem}, so it was left as it is; the result is in {free_path}")
 
 
 @contextmanager
 def scratch_folder(target: Path) -> Iterator[Path]:
-    """A hidden folder beside `target` that only its owner can read, even after a kill."""
+    """Yield a hidden folder beside `target` that only its owner can read, even after a kill."""
     name = target.name[:100]
     remove_scratch(target.parent, glob.escape(name))
-    with tempfile.TemporaryDirectory(".part", f".{name}.", target.parent, True) as folder:
+    with tempfile.TemporaryDirectory(
+        suffix=".part", prefix=f".{name}.", dir=target.parent, ignore_cleanup_errors=True
+    ) as folder:
         yield Path(folder)
 
 
