@@ -1,4 +1,7 @@
-"""Files to records. Nothing here imports TensorFlow, so a mistake is reported at once."""
+"""The public interface for reading texts, labels and vocabularies from files.
+
+Nothing here imports TensorFlow, so a mistake in a file is reported at once.
+"""
 
 from tftm.data.vocabulary import Vocabulary
 from tftm.io.dataset import Corpus, read_corpus

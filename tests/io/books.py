@@ -50,7 +50,7 @@ def xls(rows):
 
 
 def ods(rows, manifest=""):
-    """A cell is a text, or a text and the attributes of its element."""
+    """Return an .ods file. A cell is a text, or a text and the attributes of its element."""
 
     def element(cell):
         text, attributes = cell if isinstance(cell, tuple) else (cell, "")

@@ -48,7 +48,7 @@ LINES = [
     "text\t<urn:a> <ddc:004>\nmore\t\n",
     "one text\n\nanother\n",
 ]
-FOLDER = ("a/1.txt", "a/1.tsv", "a/2.key", "a/2.txt", "b/3.json")  # Their contents, between NULs.
+FOLDER = ("a/1.txt", "a/1.tsv", "a/2.key", "a/2.txt", "b/3.json")  # NULs separate their contents.
 SUBJECTS = ["<urn:a>\tCats\t59.1\n<urn:b>\tDogs\n", "uri,label_en,label_fi\nurn:a,cats,kissat\n"]
 SUFFIXES = {
     "delimited": ["csv", "tsv", "txt"],
@@ -64,23 +64,23 @@ FORMATS = {"delimited": ["csv", "tsv"], "lines": ["mallet", "annif", "fasttext",
 
 @cache
 def members():
-    """Zipped workbooks, and the members of each that are worth changing."""
+    """Return pairs of a zipped workbook's members and the name of one that is worth changing."""
     merged, error = 'table:number-rows-spanned="2"', 'calcext:value-type="error"'
     book = books.xlsx(Data=[*ROWS, [4, datetime.date(2024, 1, 31), "#N/A"]])
-    found = []
+    pairs = []
     for content in (book, books.ods([*ROWS, [("4", merged), ("#N/A", error), "x"]])):
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             parts = {name: archive.read(name) for name in archive.namelist()}
-        found += [
+        pairs += [
             (parts, name) for name in parts if re.search("sheet1|book.xml$|content|Str", name)
         ]
-    return found
+    return pairs
 
 
 def seeds(reader):
-    """Valid inputs to start from. The first byte of each chooses the options."""
+    """Return valid inputs to start from. The first byte of each chooses the options."""
     if reader == "workbook":
-        inside = [bytes([at]) + parts[name] for at, (parts, name) in enumerate(members())]
+        inside = [bytes([index]) + parts[name] for index, (parts, name) in enumerate(members())]
         return inside + [b"\xff" + book for book in (books.xls(ROWS), books.ods(ROWS))]
     if reader == "parquet":
         day = datetime.datetime(2024, 1, 31)

@@ -1,4 +1,4 @@
-"""The usual names of columns, and which of them a file's header may be known by."""
+"""The names that columns of texts, labels and ids commonly have, and how names are compared."""
 
 import re
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from tftm.data.spelling import spelling_key
 from tftm.io.options import ReadOptions, Schema
 
-# What `predict` adds to a table. A second run's columns end in _2.
+# `predict` adds these columns to a table. Those of a second run end in _2.
 SUGGESTION_COLUMNS = (
     "suggested_labels",
     "suggested_scores",
@@ -21,7 +21,7 @@ def _names(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-# In order of preference, and in their `plain` form.
+# Each tuple holds tiers of names, the most preferred first. Names are as `plain` returns them.
 TEXT = (
     _names("text texts texto texte teksti tekst testo текст 文本"),
     _names("""body content contents comment comments commenttext abstract description review
@@ -45,11 +45,12 @@ IDS = (
 
 
 def plain(column: str) -> str:
-    """A name without case, spaces and punctuation."""
+    """Return a name without case, spaces and punctuation: "Review_Text" gives "reviewtext"."""
     return re.sub(r"^metadata\.|[\W_]+", "", spelling_key(column))
 
 
 def unnumbered(column: str) -> str:
+    """Return the `plain` name without a final number: "Label 2" gives "label"."""
     return plain(column).rstrip("0123456789")
 
 
@@ -58,33 +59,39 @@ def is_suggestion(column: str) -> bool:
 
 
 def is_added(column: str) -> bool:
-    """Whether `predict` wrote this column."""
+    """Return whether `predict` wrote this column."""
     return is_suggestion(column) or unnumbered(column) in map(plain, FINAL_COLUMNS)
 
 
-class Roles:
-    """The names under which texts, labels and ids are looked for."""
+class ExpectedColumns:
+    """The column names that are expected for each of three roles: text, labels and id.
+
+    The format readers use them to recognise a header row, a delimiter or the right sheet.
+    """
 
     def __init__(self, options: ReadOptions, schema: Schema) -> None:
         self._label_flag = options.label_column
-        self._texts = _expected(options.text_column, schema.text_columns, TITLE, *TEXT)
-        self._labels = _expected(options.label_column, schema.label_columns, *LABELS)
-        self._ids = _expected(options.id_column, schema.id_columns, *IDS)
+        self._texts = _expected_names(options.text_column, schema.text_columns, TITLE, *TEXT)
+        self._labels = _expected_names(options.label_column, schema.label_columns, *LABELS)
+        self._ids = _expected_names(options.id_column, schema.id_columns, *IDS)
 
-    def count(self, cells: Iterable[object]) -> int:
-        """How many of the three a row names, if it is taken as the header."""
+    def count_roles(self, cells: Iterable[object]) -> int:
+        """Return how many of the three roles a row has a name for, if it is taken as the header."""
         names = {plain(cell) for cell in cells if isinstance(cell, str) and 0 < len(cell) < 500}
         return sum(not names.isdisjoint(role) for role in (self._texts, self._labels, self._ids))
 
     def has_labels(self, columns: Iterable[str]) -> bool:
-        """Whether the columns of labels are among these."""
+        """Return whether the columns of labels are among these."""
         names = set(map(plain, columns))
         if flag := self._label_flag:
             return plain(flag) in names or names.issuperset(map(plain, flag.split(",")))
         return not self._labels.isdisjoint([*names, *map(unnumbered, names)])
 
 
-def _expected(flag: str | None, remembered: Iterable[str], *usual: frozenset[str]) -> set[str]:
+def _expected_names(
+    flag: str | None, from_schema: Iterable[str], *common: frozenset[str]
+) -> set[str]:
+    """Return the names in a flag if it is given, or else the schema's and the common ones."""
     if flag:
         return set(map(plain, [flag, *flag.split(",")])) - {""}
-    return set(map(plain, remembered)).union(*usual) - {""}
+    return set(map(plain, from_schema)).union(*common) - {""}

@@ -1,13 +1,13 @@
-"""A whole corpus in memory, for training and evaluation."""
+"""Reading a whole corpus into memory, for training and evaluation."""
 
 import os
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from tftm.data.aliases import Aliases
 from tftm.data.spelling import choose_spellings, respell, spelling_key, tidy
@@ -21,21 +21,21 @@ from tftm.io.table import cell_text, listed
 from tftm.io.vocabularies.loading import read_vocabulary
 from tftm.runtime.files import PathLike
 
-RARE_BELOW = 3
+RARE_BELOW = 3  # The summary points out labels with fewer documents than this.
 
 
 class Labels(list[str]):
-    """One text's labels. scikit-learn will not deal folds for lists, unless they are array-like."""
+    """One text's labels. They are array-like, as scikit-learn makes no folds of plain lists."""
 
     __slots__ = ()
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         return np.array(list(self), dtype)
 
 
 @dataclass
 class Corpus:
-    """Parallel lists, with an item for each record."""
+    """The records of one or more files, as parallel lists with an item for each record."""
 
     ids: list[str | int] = field(default_factory=list)
     texts: list[str] = field(default_factory=list)
@@ -53,7 +53,7 @@ class Corpus:
         return len(self.texts)
 
     def summary(self) -> str:
-        """A few lines on what was read, and on what in it deserves a look."""
+        """Describe what was read, with any empty texts, duplicates and rare labels."""
         counts = Counter(chain.from_iterable(filter(None, self.labels)))
         unlabelled = self.labels.count(None)
         texts = [text for text in self.texts if text and not text.isspace()]
@@ -94,15 +94,17 @@ def read_corpus(
     date_column: str | None = None,
     shard: tuple[int, int] = (0, 1),
 ) -> Corpus:
-    """Read every record of DATA, or of several one after another, each with its own columns.
+    """Read every record of a file, or of several in turn, each with its own columns.
 
-    Without `need_labels`, labels that are missing or make no sense are None; with
-    `optional_labels`, they may only be missing. A model's `known_labels` settle spellings and
-    doubtful commas, its `label_names` and the names in its `known_vocabulary` stand for their
-    labels, and its `schema` tells how its training file was read. The values of several extra
-    columns are joined with " / ".
-    `shard=(offset, n)` keeps every n-th record; columns, separators and spellings are still chosen
-    from all of them.
+    Without `need_labels`, labels that are missing or invalid are None. With `optional_labels`, they
+    may be missing but not invalid.
+
+    Four arguments come from a fitted model. `known_labels` settle spellings and ambiguous commas.
+    The names in `label_names` and `known_vocabulary` stand for their labels. `schema` tells how the
+    model's training file was read.
+
+    The values of several extra columns are joined with " / ". `shard=(offset, n)` keeps every n-th
+    record; columns, separators and spellings are still chosen from all of them.
     """
     paths = [data] if isinstance(data, str | os.PathLike) else list(data)
     if not paths:
@@ -118,39 +120,44 @@ def read_corpus(
         with Source(path, options, need_labels, optional_labels, schema) as source:
             files.append(collector.add(source))
 
+    # Parse each file's label cells. The labels of earlier files help to split those of later ones.
     known = list(map(str, known_labels))
     label_names = label_names or {}
-    vocabularies = [each for each in (known_vocabulary, corpus.vocabulary) if each]
-    listed_names = [name for vocabulary in vocabularies for name in vocabulary.aliases]
+    vocabularies = list(filter(None, [known_vocabulary, corpus.vocabulary]))
+    vocabulary_names = [name for vocabulary in vocabularies for name in vocabulary.aliases]
     parsed = []
     counts: Counter[str] = Counter()
     for file in files:
         expected = [*known, *counts, *chain(*label_names.items(), *corpus.label_names.items())]
-        expected += listed_names
+        expected += vocabulary_names
         reader = file.source.choose_labels(expected, optional_labels and bool(known), file.counts)
         parsed.append(file.parse(reader, strict=need_labels))
-        for key, each in parsed[-1].items():
-            counts.update(dict.fromkeys(each or (), file.counts[key]))
+        for key, row_labels in parsed[-1].items():
+            counts.update(dict.fromkeys(row_labels or (), file.counts[key]))
         corpus.label_names = reader.names() | corpus.label_names
     corpus.description = "\n".join(file.source.describe(need_labels) for file in files)
     corpus.schema = files[0].source.schema()
 
+    # Give each label one spelling across all files.
     in_use = {*known, *counts}
     names = {label: name for label, name in label_names.items() if label in in_use}
-    spellings = _spellings(counts, known, [names, corpus.label_names], vocabularies, need_labels)
+    spellings = _resolve_spellings(
+        counts, known, [names, corpus.label_names], vocabularies, need_labels
+    )
     corpus.label_names |= {
         str(label): name for label, name in corpus.vocabulary.given_names.items()
     }
     for file, labels in zip(files, parsed, strict=True):
-        spelled = {key: respell(each, spellings) for key, each in labels.items()}
+        spelled = {key: respell(row_labels, spellings) for key, row_labels in labels.items()}
         corpus.labels += [
-            None if (each := spelled[key]) is None else Labels(each) for key in file.keys
+            None if (row_labels := spelled[key]) is None else Labels(row_labels)
+            for key in file.keys
         ]
 
     described = corpus.description.replace("\n", ", and in ")
     if need_labels and shard[1] == 1 and not any(map(str.strip, corpus.texts)):
         raise UserError(f"every text is empty in {described}")
-    all_blank = all(each is None for labels in parsed for each in labels.values())
+    all_blank = all(row_labels is None for labels in parsed for row_labels in labels.values())
     if need_labels and not optional_labels and all_blank:
         or_suggested = " or is a model's own" if reader.corrections else ""
         raise UserError(f"every label is blank{or_suggested} in {described}")
@@ -167,26 +174,27 @@ class _FileLabels:
     """One file's label cells, which can be parsed only when all of them have been seen."""
 
     source: Source
-    keys: list[LabelKey] = field(default_factory=list)  # Of the records that are kept.
+    keys: list[LabelKey] = field(default_factory=list)  # One for each record in the shard.
     counts: Counter[LabelKey] = field(default_factory=Counter)
-    first_places: dict[LabelKey, int] = field(default_factory=dict)
+    first_rows: dict[LabelKey, int] = field(default_factory=dict)  # For error messages.
 
     def parse(self, reader: LabelReader, strict: bool) -> dict[LabelKey, list[str] | None]:
+        """Return the labels of each key. Invalid ones are an error if `strict`, and else None."""
         labels: dict[LabelKey, list[str] | None] = dict.fromkeys(self.counts)
-        if reader.doubt and strict:
-            raise reader.doubt
-        for key in () if reader.doubt else self.counts:
+        if reader.ambiguity and strict:
+            raise reader.ambiguity
+        for key in () if reader.ambiguity else self.counts:
             try:
                 labels[key] = reader.parse(key)
             except ValueError as error:
                 if strict:
-                    place = f"{self.source.table.unit} {self.first_places[key]}"
+                    place = f"{self.source.table.unit} {self.first_rows[key]}"
                     raise UserError(f"{self.source.name}, {place}: {error}") from None
         return labels
 
 
 class _Collector:
-    """Gathers a shard of the records of one source after another, within the limit on memory."""
+    """Collects one shard of the records of each source in turn, within the limit on memory."""
 
     def __init__(
         self, extra_columns: Sequence[str], date_column: str | None, shard: tuple[int, int]
@@ -200,36 +208,41 @@ class _Collector:
         self._extra_columns, self._date_column = extra_columns, date_column
         self._extra_names: list[str] = []  # As the first file spells them.
         self._extra: list[list[str]] = []
-        self._count, self._room = 0, limits.corpus_bytes()
+        self._count, self._bytes_left = 0, limits.corpus_bytes()
 
     def add(self, source: Source) -> _FileLabels:
+        """Read a source's records into the corpus, and return its label cells unparsed."""
         file = _FileLabels(source)
-        named = (source.finder.named(name, "by", several=True) for name in self._extra_columns)
-        extra_at = list(dict.fromkeys(chain.from_iterable(named)))
-        self._extra_names = self._extra_names or [source.finder.columns[at] for at in extra_at]
-        date_at = None
+        named = (source.finder.by_flag(name, "by", several=True) for name in self._extra_columns)
+        extra_indices = list(dict.fromkeys(chain.from_iterable(named)))
+        self._extra_names = self._extra_names or [
+            source.finder.columns[index] for index in extra_indices
+        ]
+        date_index = None
         if self._date_column is not None:
-            [date_at] = source.finder.named(self._date_column, "date_column")
-        for places, rows, _ in source.batches():
+            [date_index] = source.finder.by_flag(self._date_column, "date_column")
+        for row_numbers, rows, _ in source.batches():
             kept = slice((self._offset - self._count) % self._step, None, self._step)
             keys = source.label_keys(rows)
             file.counts.update(keys)
-            if len(file.counts) > len(file.first_places):
-                for key, place in zip(keys, places, strict=True):
-                    file.first_places.setdefault(key, place)
+            if len(file.counts) > len(file.first_rows):
+                for key, row_number in zip(keys, row_numbers, strict=True):
+                    file.first_rows.setdefault(key, row_number)
             file.keys += keys[kept]
-            if extra_at:
-                self._extra += [[tidy(cell_text(row[at])) for at in extra_at] for row in rows]
-            if date_at is not None:
-                self.dates += [cell_text(row[date_at]) for row in rows[kept]]
+            if extra_indices:
+                self._extra += [
+                    [tidy(cell_text(row[index])) for index in extra_indices] for row in rows
+                ]
+            if date_index is not None:
+                self.dates += [cell_text(row[date_index]) for row in rows[kept]]
             numbers = range(self._count + 1, self._count + len(rows) + 1)
             texts = source.texts(rows[kept])
             self.corpus.ids += source.ids(rows[kept], numbers[kept])
             self.corpus.texts += texts
             self.groups += source.groups(rows[kept])
             self._count += len(rows)
-            self._room -= sum(map(len, texts)) + limits.RECORD_OVERHEAD_BYTES * len(texts)
-            if self._room < 0:
+            self._bytes_left -= sum(map(len, texts)) + limits.RECORD_OVERHEAD_BYTES * len(texts)
+            if self._bytes_left < 0:
                 raise UserError(
                     f"{source.name} needs over the limit of {limits.corpus_bytes():,} bytes, half "
                     f"of this machine's memory, by record {self._count:,}; use a part of it"
@@ -239,6 +252,7 @@ class _Collector:
         return file
 
     def extra_columns(self) -> dict[str, list[str]]:
+        """Return the shard's values of each extra column, with variant spellings merged."""
         columns = []
         for values in zip(*self._extra, strict=True):
             spellings = choose_spellings(Counter(values))
@@ -246,19 +260,22 @@ class _Collector:
         return dict(zip(self._extra_names, columns, strict=True))
 
 
-def _spellings(
+def _resolve_spellings(
     counts: Counter[str],
     known: list[str],
     names: Sequence[Mapping[str, str]],
     vocabularies: Sequence[Vocabulary],
     strict: bool,
 ) -> dict[str, str]:
-    """The label for each that was written, which may be its name, or a notation."""
+    """Map each label as it was written, which may be a name or a notation, to the label itself."""
     known_keys = set(map(spelling_key, known))
-    listed_labels = map(str, chain(*vocabularies))
-    labels = [*known, *(each for each in listed_labels if spelling_key(each) not in known_keys)]
-    tiers = [[(name, label) for label, name in each.items()] for each in names]
-    listed_tiers = [tier for vocabulary in vocabularies for tier in vocabulary.alias_tiers()]
-    aliases = Aliases([*labels, *chain(*names)], [*tiers, *listed_tiers])
+    vocabulary_labels = map(str, chain(*vocabularies))
+    labels = [
+        *known,
+        *(label for label in vocabulary_labels if spelling_key(label) not in known_keys),
+    ]
+    tiers = [[(name, label) for label, name in mapping.items()] for mapping in names]
+    vocabulary_tiers = [tier for vocabulary in vocabularies for tier in vocabulary.alias_tiers()]
+    aliases = Aliases([*labels, *chain(*names)], [*tiers, *vocabulary_tiers])
     spellings = aliases.choose_labels(counts, labels, strict)
     return {written: str(label) for written, label in spellings.items()}

@@ -1,9 +1,8 @@
-"""How to read a data file. Each field is also a command-line flag."""
+"""How to read a data file: the user's options, and the choices that a model remembers."""
 
 import codecs
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from tftm.errors import UserError
 from tftm.settings.arguments import VOCABULARY_LANGUAGE_HELP
@@ -12,13 +11,16 @@ FORMATS = ("csv", "tsv", "xlsx", "json", "jsonl", "lines", "fasttext", "mallet",
 EMPTY_MEANINGS = ("unlabelled", "none")
 
 
-def _option(description: str) -> Any:
+def _option(description: str) -> str | None:
     return field(default=None, metadata={"help": description})
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Every field is a string, or None to have it worked out from the data."""
+    """The user's choices of how to read a file. Each field is also a command-line flag.
+
+    Every field is a string, or None to have it worked out from the data.
+    """
 
     text_column: str | None = _option(
         "The column of texts. Several, separated by commas, are joined: title,body."
@@ -70,9 +72,10 @@ class ReadOptions:
 
 @dataclass(frozen=True)
 class Schema:
-    """How a file was read. A model keeps its training file's, and later files are read alike.
+    """A record of how a file was read. A model keeps that of its training file.
 
-    Unlike an option, each part applies only where it fits the file.
+    Later files are then read alike. Unlike an option, each part applies only where it fits the
+    file.
     """
 
     text_columns: Sequence[str] = ()

@@ -1,4 +1,4 @@
-"""DATA as a stream of records."""
+"""Reading a file as a stream of records, each with an id, a text and labels."""
 
 import os
 from collections import Counter
@@ -10,13 +10,13 @@ from typing import NamedTuple, Self
 
 from tftm.data.spelling import tidy
 from tftm.errors import UserError
-from tftm.io import column_names as names
+from tftm.io import column_names
 from tftm.io.columns import marks
 from tftm.io.columns.corrections import DELETED, find_runs
-from tftm.io.columns.finder import ColumnFinder, column_cells
-from tftm.io.columns.label_cells import Frozen, freeze
+from tftm.io.columns.finder import ColumnFinder, count_cells
+from tftm.io.columns.label_cells import LabelCell, as_label_cell
 from tftm.io.columns.label_reader import LabelColumns, LabelKey, LabelReader
-from tftm.io.columns.separators import USUAL_SEPARATORS
+from tftm.io.columns.separators import DEFAULT_SEPARATORS
 from tftm.io.formats.opening import locate, open_table
 from tftm.io.formats.streams import read_blocks
 from tftm.io.options import ReadOptions, Schema
@@ -25,9 +25,11 @@ from tftm.runtime.files import PathLike
 
 
 class Record(NamedTuple):
+    """One document, with the cells of the row that it came from."""
+
     id: str | int  # A string as in the file; an int from JSON, or the record's number.
     text: str
-    labels: list[str] | None  # None is not labelled yet; [] is that no label applies.
+    labels: list[str] | None  # None means not labelled yet, and [] means that no label applies.
     group: str | None
     cells: Cells
     blank_rows_above: int = 0
@@ -36,10 +38,10 @@ class Record(NamedTuple):
 class Source:
     """The records of a file, a folder, "-", "sample" or "reuters:train", to be read once.
 
-    Opening reads only the first rows, which is enough to choose the columns or to say what is
-    wrong with them. Unless `need_labels` is set, labels that make no sense are given as None.
-    With `optional_labels` too, there may be none, but those that there are must make sense.
-    `schema` tells how a model's training file was read.
+    Opening reads only the first rows, which is enough to choose the columns or to say what is wrong
+    with them. With `need_labels`, missing or invalid labels are an error; without it, they are
+    given as None. With `optional_labels` too, they may be missing but not invalid. `schema` tells
+    how a model's training file was read.
     """
 
     def __init__(
@@ -62,7 +64,7 @@ class Source:
                     self.path,
                     self.name,
                     self.options,
-                    names.Roles(self.options, self._schema),
+                    column_names.ExpectedColumns(self.options, self._schema),
                     need_labels,
                     lambda: opened.enter_context(closing(read_blocks(self.path))),
                 )
@@ -71,7 +73,7 @@ class Source:
 
     @classmethod
     def of_texts(cls, texts: Sequence[str], name: str) -> Self:
-        """Texts that are in no file, as a table of one column."""
+        """Wrap texts that are in no file as a table of one column."""
         rows = enumerate(([text] for text in texts), 1)
         return cls(Table(name, ["text"], rows, has_header=False))
 
@@ -86,39 +88,44 @@ class Source:
         return [cells for _, cells in head if cells]
 
     def _choose_columns(self, need_labels: bool, optional_labels: bool) -> None:
-        """Flags go first, then the training file's columns, and then usual names and contents."""
+        """Choose by the flags, then by the training file's columns, then by names and contents."""
         schema = self._schema
         self.finder = finder = ColumnFinder(self.name, self.table.columns)
 
-        def named(flag: str, several: bool = False) -> list[int]:
+        def by_flag(flag: str, several: bool = False) -> list[int]:
             value = getattr(self.options, flag)
-            return finder.named(value, flag, several) if value else []
+            return finder.by_flag(value, flag, several) if value else []
 
-        texts, labels = named("text_column", several=True), []
-        with suppress(*() if need_labels else (UserError,)):
-            labels = named("label_column", several=True)
+        ignored_errors = () if need_labels else (UserError,)
+        texts, labels = by_flag("text_column", several=True), []
+        with suppress(*ignored_errors):
+            labels = by_flag("label_column", several=True)
         if set(labels) & set(texts):
             raise UserError("--text_column and --label_column name the same column")
         self._guessed = not labels
-        self.group_columns = named("group_column") or finder.remembered(schema.group_columns, [])
+        self.group_columns = by_flag("group_column") or finder.from_schema(schema.group_columns, [])
         self.id_columns = (
-            named("id_column")
-            or finder.remembered(schema.id_columns, [])
-            or finder.usual(names.IDS)[:1]
+            by_flag("id_column")
+            or finder.from_schema(schema.id_columns, [])
+            or finder.by_common_name(column_names.IDS)[:1]
         )
         self._first_rows = self._head()  # A broken row is an error, with labels or without.
-        labels = labels or finder.remembered(schema.label_columns, texts)
+        labels = labels or finder.from_schema(schema.label_columns, texts)
         taken = labels + self.id_columns + self.group_columns
-        if not texts and (texts := finder.remembered(schema.text_columns, labels)):
+        if not texts and (texts := finder.from_schema(schema.text_columns, labels)):
             texts = (finder.title(taken + texts) if schema.with_title else []) + texts
         self.text_columns = texts or finder.text(taken, self._first_rows)
 
-        self._runs = find_runs(self.table.columns)
+        self._predict_runs = find_runs(self.table.columns)
         self.label_columns: list[int] = []
         self._marked = False
-        with suppress(*() if need_labels else (UserError,)):
-            self.label_columns = self._own_labels(labels) if labels else self._guess(need_labels)
-        if need_labels and not (optional_labels or self.label_columns or self._runs):
+        with suppress(*ignored_errors):
+            self.label_columns = (
+                self._without_predict_columns(labels)
+                if labels
+                else self._find_label_columns(need_labels)
+            )
+        if need_labels and not (optional_labels or self.label_columns or self._predict_runs):
             if not self.table.has_header:
                 raise UserError(
                     f"{self.name} has no labels: it was read as {self.table.description}; "
@@ -128,56 +135,60 @@ class Source:
                 "has no column of people's labels under a usual name", "name it with --label_column"
             )
 
-    def _own_labels(self, named: list[int]) -> list[int]:
-        """Of columns that `predict` wrote, only people's corrections count, even if named."""
-        suggested = [at for at in named if names.is_suggestion(self.table.columns[at])]
-        if suggested and not self._runs:
+    def _without_predict_columns(self, columns: list[int]) -> list[int]:
+        """Drop the columns that `predict` wrote: only people's corrections in them are labels."""
+        suggested = [
+            index for index in columns if column_names.is_suggestion(self.table.columns[index])
+        ]
+        if suggested and not self._predict_runs:
             raise UserError(
                 f"{self.name} does not tell which suggestions people corrected, so a model would "
                 "learn its own answers; if people checked every row, give the column another name"
             )
-        added = {*suggested, *chain.from_iterable(self._runs)}
-        return [at for at in named if at not in added]
+        added = {*suggested, *chain.from_iterable(self._predict_runs)}
+        return [index for index in columns if index not in added]
 
-    def _guess(self, need_labels: bool) -> list[int]:
-        """The columns of labels, by their names or by the marks in them."""
+    def _find_label_columns(self, need_labels: bool) -> list[int]:
+        """Find the columns of labels by their names, or by the yes/no marks in them."""
         taken = self.text_columns + self.id_columns + self.group_columns
         chosen = self.finder.labels(taken)
-        if self.finder.usual(names.LABELS[:1], taken):
+        if self.finder.by_common_name(column_names.LABELS[:1], taken):
             return chosen
-        others = self.finder.free(taken + chosen)
+        others = self.finder.unassigned(taken + chosen)
         # A column of marks may be blank for thousands of rows, so training looks at them all.
         rows = self._head(None) if need_labels and others and not chosen else self._first_rows
-        columns = {at: column_cells(rows, at) for at in others}
+        columns = {index: count_cells(rows, index) for index in others}
         if not chosen:
             marked = marks.find_marked(columns)
             self._marked = len(marked) > 1
-            choices = [at for at in others if any('{"choices":' in cell for cell in columns[at])]
+            choices = [
+                index for index in others if any('{"choices":' in cell for cell in columns[index])
+            ]
             return choices[:1] or (marked if self._marked else [])
-        marked = [at for at in others if marks.are_usual_marks(columns[at])]
+        marked = [index for index in others if marks.are_standard_marks(columns[index])]
         if len(marked) > 2:
             raise UserError(
-                f"{self.name} has {listed(self._names(chosen))} and also the 0/1 columns "
-                f"{listed(self._names(marked))}; say which hold the labels with --label_column, "
+                f"{self.name} has {listed(self._names_of(chosen))} and also the 0/1 columns "
+                f"{listed(self._names_of(marked))}; say which hold the labels with --label_column, "
                 "with commas between several"
             )
         return chosen
 
-    def _names(self, columns: Sequence[int]) -> list[str]:
-        return [self.table.columns[at].strip() for at in columns]
+    def _names_of(self, columns: Sequence[int]) -> list[str]:
+        return [self.table.columns[index].strip() for index in columns]
 
     def ids(self, rows: Sequence[Cells], numbers: Sequence[int]) -> Sequence[str | int]:
         if not self.id_columns:
             return numbers
-        at = self.id_columns[0]
+        index = self.id_columns[0]
         return [
-            cell if type(cell := cells[at]) is int else cell_text(cell).strip() for cells in rows
+            cell if type(cell := cells[index]) is int else cell_text(cell).strip() for cells in rows
         ]
 
     def texts(self, rows: Sequence[Cells]) -> list[str]:
         parts = [
-            [cell if type(cell := cells[at]) is str else _as_text(cell) for cells in rows]
-            for at in self.text_columns
+            [cell if type(cell := cells[index]) is str else _as_text(cell) for cells in rows]
+            for index in self.text_columns
         ]
         if len(parts) == 1:
             return parts[0]
@@ -189,13 +200,17 @@ class Source:
         return [tidy(cell_text(cells[self.group_columns[0]])) or None for cells in rows]
 
     def label_keys(self, rows: Sequence[Cells]) -> list[LabelKey]:
-        def column(at: int | None) -> list[Frozen]:
-            if at is None:
-                return [DELETED] * len(rows)
-            return [cell if type(cell := cells[at]) is str else freeze(cell) for cells in rows]
+        """Return each row's label cells, unparsed, as a hashable key for a `LabelReader`."""
 
-        places = [*self.label_columns, *(at for run in self._runs for at in run)]
-        return list(zip(*map(column, places), strict=True)) if places else [()] * len(rows)
+        def column(index: int | None) -> list[LabelCell]:
+            if index is None:
+                return [DELETED] * len(rows)
+            return [
+                cell if type(cell := cells[index]) is str else as_label_cell(cell) for cells in rows
+            ]
+
+        indices = [*self.label_columns, *(index for run in self._predict_runs for index in run)]
+        return list(zip(*map(column, indices), strict=True)) if indices else [()] * len(rows)
 
     def choose_labels(
         self,
@@ -203,32 +218,33 @@ class Source:
         only_known: bool = False,
         counts: Mapping[LabelKey, int] | None = None,
     ) -> LabelReader:
-        """Settle how labels are written, from the first rows or from `counts` of `label_keys`.
+        """Work out how labels are written, and return the reader that parses them.
 
-        `known` and `only_known` are as for `LabelReader`.
+        The evidence is `counts` of the `label_keys`, or else the first rows. `known` and
+        `only_known` are as for `LabelReader`.
         """
-        chosen = self._names(self.label_columns)
+        chosen = self._names_of(self.label_columns)
         columns = LabelColumns(self.name, chosen, self._marked, self._guessed)
         counts = Counter(self.label_keys(self._first_rows)) if counts is None else counts
         self._reader = LabelReader(columns, counts, self.options, self._schema, known, only_known)
         return self._reader
 
     def batches(self, size: int = 256) -> Iterator[tuple[list[int], list[Cells], list[int]]]:
-        """Places, cells and the count of blank rows above, for up to `size` records at a time."""
-        places: list[int] = []
+        """Yield batches of rows as three lists: numbers, cells, and counts of blank rows above."""
+        row_numbers: list[int] = []
         rows: list[Cells] = []
-        gaps = [0] * size
-        for place, cells in self.table.rows:
+        blanks_above = [0] * size
+        for row_number, cells in self.table.rows:
             if not cells:
-                gaps[len(rows)] += 1
+                blanks_above[len(rows)] += 1
                 continue
-            places.append(place)
+            row_numbers.append(row_number)
             rows.append(cells)
             if len(rows) == size:
-                yield places, rows, gaps
-                places, rows, gaps = [], [], [0] * size
+                yield row_numbers, rows, blanks_above
+                row_numbers, rows, blanks_above = [], [], [0] * size
         if rows:
-            yield places, rows, gaps
+            yield row_numbers, rows, blanks_above
 
     def __iter__(self) -> Iterator[Record]:
         reader = self._reader or self.choose_labels()
@@ -239,43 +255,54 @@ class Source:
                 labels = reader.parse(key)
             except ValueError:
                 return None
-            return labels and (list(dict.fromkeys(filter(None, map(tidy, labels)))) or None)
+            if not labels:
+                return labels
+            return list(dict.fromkeys(filter(None, map(tidy, labels)))) or None
 
         count = 0
         with self:
-            for _, rows, gaps in self.batches():
+            for _, rows, blanks_above in self.batches():
                 ids = self.ids(rows, range(count + 1, count + len(rows) + 1))
-                labels = [each and each.copy() for each in map(labels_of, self.label_keys(rows))]
-                yield from map(Record, ids, self.texts(rows), labels, self.groups(rows), rows, gaps)
+                labels = [
+                    cached and cached.copy() for cached in map(labels_of, self.label_keys(rows))
+                ]
+                yield from map(
+                    Record, ids, self.texts(rows), labels, self.groups(rows), rows, blanks_above
+                )
                 count += len(rows)
 
     def schema(self) -> Schema:
-        """How this file is read, for a model to remember, less what is found first in any file."""
+        """Return how this file is read, for a model to remember. Default choices are left out."""
         reader, options = self._reader or self.choose_labels(), self.options
 
-        def unusual(columns: list[str], flag: str | None, first: frozenset[str]) -> list[str]:
-            return columns if flag or not first.issuperset(map(names.plain, columns)) else []
+        def unless_default(
+            columns: list[str], flag: str | None, defaults: frozenset[str]
+        ) -> list[str]:
+            are_default = defaults.issuperset(map(column_names.plain, columns))
+            return [] if are_default and not flag else columns
 
         return Schema(
-            unusual(self._names(self.text_columns), options.text_column, names.TEXT[0]),
-            unusual(reader.columns.names, options.label_column, names.LABELS[0]),
-            unusual(self._names(self.id_columns), options.id_column, names.IDS[0]),
-            self._names(self.group_columns),
-            [mark for mark in reader.separators if mark not in USUAL_SEPARATORS],
+            unless_default(
+                self._names_of(self.text_columns), options.text_column, column_names.TEXT[0]
+            ),
+            unless_default(reader.columns.names, options.label_column, column_names.LABELS[0]),
+            unless_default(self._names_of(self.id_columns), options.id_column, column_names.IDS[0]),
+            self._names_of(self.group_columns),
+            [separator for separator in reader.separators if separator not in DEFAULT_SEPARATORS],
             reader.none_label,
             with_title=not self.finder.title(self.text_columns),
         )
 
     def describe(self, labels: bool = True) -> str:
-        """The format, columns and separator that were chosen."""
+        """Describe in one line the format, columns and separator that were chosen."""
         reader = self._reader or self.choose_labels()
-        finals = [run[0] for run in self._runs if run[0] is not None]
+        finals = [run[0] for run in self._predict_runs if run[0] is not None]
         roles = {
-            "text from": self._names(self.text_columns),
+            "text from": self._names_of(self.text_columns),
             "labels from": reader.columns.names if labels else [],
-            "corrections from": self._names(finals) if labels else [],
-            "ids from": self._names(self.id_columns),
-            "groups from": self._names(self.group_columns),
+            "corrections from": self._names_of(finals) if labels else [],
+            "ids from": self._names_of(self.id_columns),
+            "groups from": self._names_of(self.group_columns),
         }
         if not self.table.has_header:
             roles.clear()

@@ -1,4 +1,4 @@
-"""What every format is read into: named columns and numbered rows of cells."""
+"""The `Table` of named columns and numbered rows that every file format is read into."""
 
 import datetime
 import json
@@ -6,26 +6,28 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
-from typing import Any
 
-type Cells = Sequence[Any]
-type Row = tuple[int, Cells]  # Its place in the file and its cells; a blank row has none.
+type Cells = Sequence[object]
+type Row = tuple[int, Cells]  # A row's number in the file, and its cells (none if it is blank).
 
-HEAD_ROWS = 1000
+HEAD_ROWS = 1000  # How many rows are read ahead to detect a file's format and columns.
 # What databases, pandas and spreadsheets (#N/A, #DIV/0!, #WERT!) write in place of a value.
 _MISSING = re.compile(r"null|NULL|nan|NaN|<NA>|\\N|#N/?[AVD]|#[A-Z/0]+[!?]")
 
 
 @dataclass
 class Table:
-    """The rows can be read once. Each that is not blank has a cell for each column."""
+    """A file's column names and rows.
 
-    description: str
+    The rows can be read only once. Each row that is not blank has a cell for every column.
+    """
+
+    description: str  # The format, for messages: "comma-separated".
     columns: list[str]
     rows: Iterator[Row]
-    unit: str = "line"
+    unit: str = "line"  # What messages call a row.
     delimiter: str = ","
-    title_rows: Sequence[Cells] = ()
+    title_rows: Sequence[Cells] = ()  # The rows above the header.
     subheaders: Sequence[Cells] = ()  # Further rows of the header.
     has_header: bool = True  # False where the format, not the file, names the columns.
     # JSON records may bring new keys at any point; finding them all takes a pass of its own.
@@ -33,13 +35,13 @@ class Table:
 
 
 def peek[Item](items: Iterator[Item], count: int | None) -> tuple[list[Item], Iterator[Item]]:
-    """The first items, and an iterator that still starts with them."""
+    """Return the first `count` items, and an iterator that still starts with them."""
     head = list(islice(items, count))
     return head, chain(head, items)
 
 
 def cell_text(cell: object) -> str:
-    """A cell as a person would type it: 12 for 12.0, and nothing for null or NaN."""
+    """Return a cell as a person would type it: "12" for 12.0, and "" for null or NaN."""
     if isinstance(cell, str):
         return cell
     if cell is None or cell != cell:
@@ -62,7 +64,7 @@ def is_blank(cells: Iterable[object]) -> bool:
 
 
 def without_final_blanks(rows: Iterable[Row]) -> Iterator[Row]:
-    """For one text a row: a blank row is an empty text, except at the end of the file."""
+    """Read a one-column table's blank rows as empty texts, but drop those at the end."""
     blanks = range(0)
     for number, cells in rows:
         if is_blank(cells):
@@ -75,7 +77,7 @@ def without_final_blanks(rows: Iterable[Row]) -> Iterator[Row]:
 
 
 def listed(names: Iterable[str], most: int = 20) -> str:
-    """Names for a one-line message, quoted, shortened and with control characters escaped."""
+    """Join names for a one-line message: quoted, shortened, and with control characters escaped."""
     shown = [repr(name if len(name) <= 60 else name[:57] + "...") for name in names]
     more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
     return ", ".join(shown[:most]) + more

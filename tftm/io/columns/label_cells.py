@@ -1,4 +1,4 @@
-"""The labels in one cell: a list, or names with a separator between them."""
+"""Parsing and writing the labels in one cell: a list, or names with a separator between them."""
 
 import ast
 import json
@@ -10,19 +10,20 @@ from tftm.data.spelling import URI
 from tftm.io.columns.marks import as_mark
 from tftm.io.table import cell_text, is_missing
 
-type Frozen = str | tuple[str | None, ...]  # In a tuple, None stands for an item that is no name.
+# A label cell in a form that can be counted. In a tuple, None stands for a nested list or object.
+type LabelCell = str | tuple[str | None, ...]
 
 _ITEM = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|-?\d++(?:\.\d+)?"""
 _QUOTED_LIST = re.compile(rf"[\[{{(]\s*+(?:(?:{_ITEM})[,\s]*+)*[\]}})]")
 _BARE_LIST = re.compile(r"\[[^\[\]]*\]|\{[^{}:]*\}")
 
 
-def freeze(cell: object) -> Frozen:
-    """A cell as a string, or as a tuple of labels if it is a list, so that it can be counted."""
+def as_label_cell(cell: object) -> LabelCell:
+    """Return a cell as a string, or as a tuple of labels if it is a list or an object."""
     if isinstance(cell, dict):
         values = list(cell.values())
         if len(values) == 1 and isinstance(values[0], list):  # Label Studio's {"choices": [...]}.
-            return freeze(values[0])
+            return as_label_cell(values[0])
         if all(as_mark(mark) is not None for mark in values):
             return tuple(name for name, mark in cell.items() if as_mark(mark))
         return (_item_name(cell),)
@@ -37,14 +38,17 @@ def _item_name(item: object) -> str | None:
     return None if isinstance(item, list | dict) else cell_text(item)
 
 
-def as_list(cell: Frozen) -> Sequence[str | None] | None:
-    """The labels of a cell that needs no separator: a list as programs print it, or URIs."""
+def as_list(cell: LabelCell) -> Sequence[str | None] | None:
+    """Return the labels of a cell that needs no separator, or None for any other cell.
+
+    Such a cell is a list as programs print it, like "['food', 'staff']", or a series of URIs.
+    """
     if isinstance(cell, tuple):
         return cell
     cell = cell.strip()
     if cell.startswith(("{", "[{", '["')):
         with suppress(ValueError, RecursionError):
-            return freeze(json.loads(cell.encode()))
+            return as_label_cell(json.loads(cell.encode()))
     if _QUOTED_LIST.fullmatch(cell):
         with suppress(SyntaxError, ValueError):
             items = re.findall(_ITEM, cell)
@@ -66,8 +70,8 @@ def split(cell: str, separators: Iterable[str]) -> list[str]:
     return [piece.strip() for piece in pieces if piece.strip()]
 
 
-def parse_cell(cell: Frozen, separators: Iterable[str]) -> list[str] | None:
-    """The labels of a cell; None if it is blank. A ValueError says what is wrong."""
+def parse_cell(cell: LabelCell, separators: Iterable[str]) -> list[str] | None:
+    """Return the labels of a cell, or None if it is blank. A ValueError says what is wrong."""
     if isinstance(cell, str):
         # The apostrophe is what keeps "=x" from being a formula in a spreadsheet.
         cell = re.sub(r"^'(?=[=+@-])", "", cell.strip())
@@ -86,7 +90,7 @@ def parse_cell(cell: Frozen, separators: Iterable[str]) -> list[str] | None:
 
 
 def join_labels(labels: Sequence[str]) -> str:
-    """A cell that `parse_cell` reads as these labels: with semicolons, or else as JSON."""
+    """Return a cell that `parse_cell` reads as these labels: with semicolons, or else as JSON."""
     joined = "; ".join(labels)
     if labels and as_list(joined) is None and split(joined, ";|\n") == list(labels):
         return joined

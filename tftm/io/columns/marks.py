@@ -1,4 +1,8 @@
-"""Labels as a column each, with a mark in the rows to which the label applies."""
+"""Reading labels that have a column each, as in a binary indicator matrix.
+
+A mark is a cell that says whether its column's label applies to the row: 1 or 0, "x", "yes" or
+"no", or any other pair of words.
+"""
 
 import re
 from collections import Counter
@@ -6,14 +10,14 @@ from collections.abc import Callable, Mapping, Sequence
 
 from tftm.io.table import cell_text, is_missing, listed
 
-_MARKS = dict.fromkeys(("1", "true", "yes", "y", "x", "✓", "✔"), True)
-_MARKS |= dict.fromkeys(("0", "false", "no", "n", "-"), False)
-# Of any two words, it is enough to know which denies. Where this cannot tell, the user is asked.
-_DENIAL = re.compile(r"n(o|on|ein?|ee|ej|ie|ão)|ei|нет|fa(lse|lsch|lso|ux)")
+_STANDARD_MARKS = dict.fromkeys(("1", "true", "yes", "y", "x", "✓", "✔"), True)
+_STANDARD_MARKS |= dict.fromkeys(("0", "false", "no", "n", "-"), False)
+# Of two words, it is enough to know which means no. If neither matches, the user is asked.
+_WORD_FOR_NO = re.compile(r"n(o|on|ein?|ee|ej|ie|ão)|ei|нет|fa(lse|lsch|lso|ux)")
 
 
 def mark_key(cell: object) -> str:
-    """One form for 1, 1.00 and 1e0. A missing value, R's NA among them, is blank."""
+    """Return one form for 1, 1.00 and 1e0. A missing value, R's NA among them, gives ""."""
     text = cell_text(cell).strip()
     if text.upper() in ("NA", "N/A") or is_missing(text):
         return ""
@@ -24,10 +28,11 @@ def mark_key(cell: object) -> str:
 
 
 def as_mark(cell: object) -> bool | None:
-    return _MARKS.get(mark_key(cell))
+    """Return whether a standard mark means yes, or None if the cell is no such mark."""
+    return _STANDARD_MARKS.get(mark_key(cell))
 
 
-def _filled(cells: Mapping[str, int]) -> Counter[str]:
+def _count_marks(cells: Mapping[str, int]) -> Counter[str]:
     counts: Counter[str] = Counter()
     for cell, count in cells.items():
         counts[mark_key(cell)] += count
@@ -35,60 +40,64 @@ def _filled(cells: Mapping[str, int]) -> Counter[str]:
     return counts
 
 
-def _mostly(counts: Counter[str], is_mark: Callable[[str], bool]) -> bool:
-    """Slips such as "x?" do not hide a column, as they are reported later. Other numbers do."""
+def _are_mostly_marks(counts: Counter[str], is_mark: Callable[[str], bool]) -> bool:
+    """Return whether enough of a column's cells are marks.
+
+    Typos such as "x?" count as marks, as they are reported later. A column with other numbers may
+    hold counts, so it needs a larger share of marks.
+    """
     marks = sum(n for key, n in counts.items() if is_mark(key) or is_mark(key.strip("?!.*() ")))
     has_numbers = any(key[0].isdigit() and not is_mark(key.rstrip("?!.*")) for key in counts)
     return marks > 0 and marks >= (0.9 if has_numbers else 0.5) * counts.total()
 
 
-def are_usual_marks(cells: Mapping[str, int]) -> bool:
-    """Whether cells, given with their counts, are such as 0 and 1, x, or yes and no."""
-    return _mostly(_filled(cells), _MARKS.__contains__)
+def are_standard_marks(cells: Mapping[str, int]) -> bool:
+    """Return whether the counted cells are mostly marks such as 0 and 1, x, or yes and no."""
+    return _are_mostly_marks(_count_marks(cells), _STANDARD_MARKS.__contains__)
 
 
 def find_marked(columns: Mapping[int, Counter[str]]) -> list[int]:
-    """The most columns that hold the usual marks, or else share the same one or two words."""
-    filled = {at: _filled(cells) for at, cells in columns.items()}
+    """Return the largest set of columns that hold standard marks, or the same one or two words."""
+    filled = {index: _count_marks(cells) for index, cells in columns.items()}
     pairs = {
         tuple(sorted(counts))
-        for at, counts in filled.items()
-        if len(counts) <= 2 <= len(columns[at]) and not any(key[0].isdigit() for key in counts)
+        for index, counts in filled.items()
+        if len(counts) <= 2 <= len(columns[index]) and not any(key[0].isdigit() for key in counts)
     }
     groups = (
-        [at for at, counts in filled.items() if _mostly(counts, marks.__contains__)]
-        for marks in [tuple(_MARKS), *sorted(pairs)]
+        [index for index, counts in filled.items() if _are_mostly_marks(counts, marks.__contains__)]
+        for marks in [tuple(_STANDARD_MARKS), *sorted(pairs)]
     )
     return max(groups, key=len)
 
 
 def two_values(cells: Mapping[str, int]) -> list[str]:
-    """The one or two values that nearly all cells hold; none if they hold more."""
-    counts = _filled(cells)
+    """Return the one or two values that nearly all cells hold, or [] if they hold more."""
+    counts = _count_marks(cells)
     commonest = dict(counts.most_common(2))
     return list(commonest) if sum(commonest.values()) >= 0.9 * counts.total() else []
 
 
 def find_meanings(cells: Mapping[str, int], none_label: str | None) -> dict[str, bool] | None:
-    """Whether each mark means that a label applies; None if that cannot be told."""
+    """Map each mark to whether it means that a label applies, or return None if that is unclear."""
     values = two_values(cells)
-    has_usual_yes = any(map(as_mark, cells))
+    has_standard_yes = any(map(as_mark, cells))
     for no, yes in zip(values, reversed(values), strict=True):
         negates = no != yes and no.endswith(yes)  # As "unchecked" does.
-        in_words = yes[0].isalpha() and not has_usual_yes
-        if no == mark_key(none_label) or (in_words and (negates or _DENIAL.fullmatch(no))):
-            return _MARKS | {yes: True, no: False}
-        if _DENIAL.fullmatch(no):
-            return _MARKS | {no: False}
-    if are_usual_marks(cells):
-        return _MARKS
+        in_words = yes[0].isalpha() and not has_standard_yes
+        if no == mark_key(none_label) or (in_words and (negates or _WORD_FOR_NO.fullmatch(no))):
+            return _STANDARD_MARKS | {yes: True, no: False}
+        if _WORD_FOR_NO.fullmatch(no):
+            return _STANDARD_MARKS | {no: False}
+    if are_standard_marks(cells):
+        return _STANDARD_MARKS
     return {values[0]: True} if len(values) == 1 and "" in cells else None
 
 
 def parse_marks(
     cells: Sequence[object], names: Sequence[str], meanings: Mapping[str, bool]
 ) -> list[str] | None:
-    """The names of the marked columns; None if all are blank."""
+    """Return the names of the columns that are marked yes, or None if all cells are blank."""
     filled = [(name, cell) for name, cell in zip(names, cells, strict=True) if mark_key(cell)]
     for name, cell in filled:
         if mark_key(cell) not in meanings:

@@ -1,1 +1,1 @@
-"""A reader for each file format. All give a `Table` of named columns."""
+"""A reader for each file format. `opening` picks the reader, and each returns a `Table`."""

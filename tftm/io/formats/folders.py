@@ -3,11 +3,10 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from tftm.errors import UserError, logger
 from tftm.io import limits
-from tftm.io.formats.json_records import Numbered, as_record, parse
+from tftm.io.formats.json_records import NumberedRecord, as_record, parse_json
 from tftm.io.formats.streams import read_blocks, read_lines
 from tftm.io.table import Table, listed
 from tftm.runtime import nltk_data
@@ -15,19 +14,24 @@ from tftm.runtime import nltk_data
 _DOCUMENT_SUFFIXES = ("", ".txt", ".text", ".md", ".json")
 
 
-def _files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    if folder.resolve() in above:  # A link back to a parent.
+def _files(folder: Path, ancestors: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Yield the files under a folder in order, except hidden ones."""
+    if folder.resolve() in ancestors:  # A link back to a parent.
         return
     try:
         names = sorted(os.listdir(folder))
     except OSError as error:
         raise UserError(f"cannot read {folder}: {error.strerror}") from None
     for path in (folder / name for name in names if not name.startswith((".", "__MACOSX"))):
-        yield from _files(path, above | {folder.resolve()}) if path.is_dir() else [path]
+        yield from _files(path, ancestors | {folder.resolve()}) if path.is_dir() else [path]
 
 
-def folder_records(name: str, encoding: str | None) -> Iterator[Numbered]:
-    """Labels are in a .tsv or .key file beside a document. If none has one, they are subfolders."""
+def folder_records(name: str, encoding: str | None) -> Iterator[NumberedRecord]:
+    """Yield a record for each document in a folder.
+
+    A document's labels are in a .tsv or .key file beside it. If no document has such a file, the
+    names of the subfolders are the labels.
+    """
     files = list(_files(Path(name)))
     documents = [
         path
@@ -51,19 +55,20 @@ def folder_records(name: str, encoding: str | None) -> Iterator[Numbered]:
         return "".join(lines)
 
     subject_files = {
-        path: [each for each in map(path.with_suffix, (".tsv", ".key")) if each in unread]
+        path: [sibling for sibling in map(path.with_suffix, (".tsv", ".key")) if sibling in unread]
         for path in documents
     }
     by_subfolder = not any(subject_files.values())
     for number, path in enumerate(documents, 1):
         relative = Path(os.fsencode(path.relative_to(name)).decode(errors="replace"))
-        record: dict[str, Any] = {"id": relative.as_posix(), "text": read(path)}
+        text = read(path)
+        record: dict[str, object] = {"id": relative.as_posix(), "text": text}
         if path.suffix.lower() == ".json":
-            record |= {"text": ""} | as_record(parse(record["text"], str(path)), str(path))
+            record |= {"text": ""} | as_record(parse_json(text, str(path)), str(path))
             record["id"] = record.pop("document_id", record["id"])
-        if beside := subject_files[path]:
-            unread.difference_update(beside)
-            subjects = [line.split("\t")[0].strip() for line in read(beside[0]).splitlines()]
+        if label_files := subject_files[path]:
+            unread.difference_update(label_files)
+            subjects = [line.split("\t")[0].strip() for line in read(label_files[0]).splitlines()]
             record["labels"] = list(filter(None, subjects)) or None
         elif "subjects" in record:
             record["labels"] = record.pop("subjects") or None
@@ -78,6 +83,7 @@ def folder_records(name: str, encoding: str | None) -> Iterator[Numbered]:
 
 
 def read_reuters(name: str) -> Table:
+    """Read "reuters:train" or "reuters:test" from NLTK's data."""
     prefix = {"reuters:train": "training/", "reuters:test": "test/"}.get(name)
     if not prefix:
         raise UserError(f"{name} is unknown; use reuters:train or reuters:test")

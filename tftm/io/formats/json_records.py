@@ -1,9 +1,8 @@
-"""JSON and JSON Lines, Annif's among them."""
+"""Reading JSON and JSON Lines, including Annif's."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
-from typing import Any
 
 from msgspec import DecodeError
 from msgspec.json import decode
@@ -12,11 +11,13 @@ from tftm.errors import UserError
 from tftm.io import limits
 from tftm.io.table import HEAD_ROWS, Row, Table, peek
 
-type Numbered = tuple[int, dict[str, Any]]
+type NumberedRecord = tuple[
+    int, dict[str, object]
+]  # A record's number in the file, and its fields.
 
 
-def parse(text: str, name: str, first_line: int = 1) -> Any:
-    """JSON as Python writes it: NaN is allowed, and half of an emoji becomes a question mark."""
+def parse_json(text: str, name: str, first_line: int = 1) -> object:
+    """Parse JSON as Python writes it: NaN is allowed, and half of an emoji becomes "?"."""
     try:
         try:
             return decode(text)
@@ -32,7 +33,8 @@ def parse(text: str, name: str, first_line: int = 1) -> Any:
     raise UserError(f"{name}, line {line}: not valid JSON ({problem})")
 
 
-def as_record(value: Any, place: str) -> dict[str, Any]:
+def as_record(value: object, place: str) -> dict[str, object]:
+    """Return a JSON value as a record. A string is its text, and "metadata" is flattened."""
     if isinstance(value, str):
         return {"text": value}
     if not isinstance(value, dict):
@@ -42,8 +44,11 @@ def as_record(value: Any, place: str) -> dict[str, Any]:
     return value
 
 
-def read_records(lines: Iterator[str], name: str) -> tuple[str, Iterator[Numbered]]:
-    """The unit that numbers the records, and the records. The content tells which JSON it is."""
+def read_records(lines: Iterator[str], name: str) -> tuple[str, Iterator[NumberedRecord]]:
+    """Return what numbers the records ("line" or "record"), and the records themselves.
+
+    The content tells whether the file is JSON Lines or one JSON value.
+    """
     head, lines = peek(lines, HEAD_ROWS)
     filled = [line for line in head if line.strip()]
     if len(filled) > 1:
@@ -55,20 +60,20 @@ def read_records(lines: Iterator[str], name: str) -> tuple[str, Iterator[Numbere
     return "record", _document_records(lines, name)
 
 
-def _line_records(lines: Iterable[str], name: str) -> Iterator[Numbered]:
+def _line_records(lines: Iterable[str], name: str) -> Iterator[NumberedRecord]:
     for number, line in enumerate(lines, 1):
         try:
             record = decode(line)
         except DecodeError, RecursionError:
             if line.isspace():
                 continue
-            record = parse(line, name, number)
+            record = parse_json(line, name, number)
         if type(record) is not dict or "metadata" in record:
             record = as_record(record, f"{name}, line {number}")
         yield number, record
 
 
-def _document_records(lines: Iterable[str], name: str) -> Iterator[Numbered]:
+def _document_records(lines: Iterable[str], name: str) -> Iterator[NumberedRecord]:
     parts, size = [], 0
     for line in lines:
         parts.append(line)
@@ -78,14 +83,14 @@ def _document_records(lines: Iterable[str], name: str) -> Iterator[Numbered]:
                 f"{name} is over the limit of {limits.JSON_FILE_CHARACTERS:,} characters for "
                 "one JSON value; save it as JSON Lines"
             )
-    values = _unwrap(parse("".join(parts), name))
+    values = _unwrap(parse_json("".join(parts), name))
     parts.clear()
     for number, value in enumerate(values, 1):
         yield number, as_record(value, f"{name}, record {number}")
 
 
-def _unwrap(value: Any) -> list[Any]:
-    """The records of a list, of an object round a list, or of a table as pandas writes it."""
+def _unwrap(value: object) -> list[object]:
+    """Return the records of a list, of an object round a list, or of a pandas table."""
     if not isinstance(value, dict):
         return value if isinstance(value, list) else [value]
     cells = list(value.values())
@@ -107,18 +112,22 @@ def _unwrap(value: Any) -> list[Any]:
 def as_table(
     description: str,
     unit: str,
-    records: Iterator[Numbered],
-    enough: Callable[[Iterable[str]], bool],
+    records: Iterator[NumberedRecord],
+    has_needed_keys: Callable[[Iterable[str]], bool],
 ) -> Table:
-    """The columns are the first records' keys; more are read until they are `enough`."""
-    head: list[Numbered] = []
-    keys: dict[str, Any] = {}
+    """Make a table whose columns are the keys of the first records.
+
+    Records are read ahead until their keys satisfy `has_needed_keys`. Keys that first occur later
+    are added to the columns as the rows are read.
+    """
+    head: list[NumberedRecord] = []
+    keys: dict[str, object] = {}
     complete = False
     for numbered in records:
         head.append(numbered)
         if not numbered[1].keys() <= keys.keys():
             keys |= numbered[1]
-            complete = enough(keys)
+            complete = has_needed_keys(keys)
         if complete and len(head) >= HEAD_ROWS:
             break
     columns = list(keys) or ["text"]

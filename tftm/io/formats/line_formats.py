@@ -13,14 +13,14 @@ _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)", re.ASCII)
 _SPACES = re.compile(r"\s+", re.ASCII)
 
 
-def _fasttext(line: str) -> Cells:
-    """Any word with the prefix is a label, wherever it stands."""
+def _parse_fasttext(line: str) -> Cells:
+    """Split a line into its text and labels. A label is any word that starts with __label__."""
     parts = _FASTTEXT_LABEL.split(line)
     return [" ".join(filter(None, map(str.strip, parts[::2]))), parts[1::2] or None]
 
 
-def _mallet(line: str, spaces_in_ids: bool = False) -> Cells:
-    """An id, labels and a text. If a space follows the id, any tabs are part of the text."""
+def _parse_mallet(line: str, spaces_in_ids: bool = False) -> Cells:
+    """Split a line into id, text and labels. After an id and a space, tabs are text."""
     first, tab, _ = line.partition("\t")
     if tab and (spaces_in_ids or " " not in first.strip()):
         fields = line.split("\t", 2)
@@ -31,7 +31,7 @@ def _mallet(line: str, spaces_in_ids: bool = False) -> Cells:
     return [fields[0], fields[2], list(filter(None, _SPACES.split(fields[1]))) or None]
 
 
-def _annif(line: str) -> Cells:
+def _parse_annif(line: str) -> Cells:
     text, _, subjects = line.partition("\t")
     uris = subjects.split()
     if not all(URI.fullmatch(uri) or (uri[0], uri[-1]) == ("<", ">") for uri in uris):
@@ -39,11 +39,12 @@ def _annif(line: str) -> Cells:
     return [text, [uri.strip("<>") for uri in uris] or None]
 
 
+# Each format has a description, column names, and a function that splits a line into those columns.
 _FORMATS: dict[str, tuple[str, list[str], Callable[[str], Cells]]] = {
     "lines": ("one text a line", ["text"], lambda line: [line]),
-    "fasttext": ("fastText", ["text", "labels"], _fasttext),
-    "mallet": ("MALLET", ["id", "text", "labels"], _mallet),
-    "annif": ("Annif", ["text", "labels"], _annif),
+    "fasttext": ("fastText", ["text", "labels"], _parse_fasttext),
+    "mallet": ("MALLET", ["id", "text", "labels"], _parse_mallet),
+    "annif": ("Annif", ["text", "labels"], _parse_annif),
 }
 
 
@@ -51,7 +52,7 @@ def read_line_format(lines: Iterator[str], name: str, input_format: str) -> Tabl
     description, columns, parse = _FORMATS[input_format]
     if input_format == "mallet":
         head, lines = peek(lines, HEAD_ROWS)
-        parse = partial(_mallet, spaces_in_ids=recognise(head) == "mallet")
+        parse = partial(_parse_mallet, spaces_in_ids=recognise(head) == "mallet")
 
     def rows() -> Iterator[Row]:
         for number, line in enumerate(lines, 1):
@@ -60,12 +61,12 @@ def read_line_format(lines: Iterator[str], name: str, input_format: str) -> Tabl
             except ValueError as error:
                 raise UserError(f"{name}, line {number}: {error}") from None
 
-    found = without_final_blanks(rows()) if input_format == "lines" else rows()
-    return Table(description, list(columns), found, has_header=False)
+    table_rows = without_final_blanks(rows()) if input_format == "lines" else rows()
+    return Table(description, list(columns), table_rows, has_header=False)
 
 
 def recognise(head: Sequence[str]) -> str | None:
-    """Which tool's format the first lines are in, if any."""
+    """Return "fasttext", "annif" or "mallet" if the first lines are in that format."""
     if any(map(_FASTTEXT_LABEL.search, head)):
         return "fasttext"
     rows = [line.rstrip("\r\n").split("\t", 2) for line in head if line.strip()]

@@ -1,4 +1,4 @@
-"""Telling what DATA is, from its content and its name, and opening it with the right reader."""
+"""Detecting a file's format from its content and its name, and opening it with the right reader."""
 
 import difflib
 import os
@@ -8,9 +8,9 @@ from pathlib import Path
 
 from tftm.errors import UserError
 from tftm.io import limits
-from tftm.io.column_names import Roles
+from tftm.io.column_names import ExpectedColumns
 from tftm.io.formats import json_records, line_formats, parquet, workbook
-from tftm.io.formats.delimited import find_layout, read_delimited
+from tftm.io.formats.delimited import find_dialect, read_delimited
 from tftm.io.formats.folders import folder_records, read_reuters
 from tftm.io.formats.header import with_subheaders
 from tftm.io.formats.streams import read_lines, read_whole
@@ -18,11 +18,15 @@ from tftm.io.options import ReadOptions
 from tftm.io.table import HEAD_ROWS, Table, peek
 
 JSON_START = re.compile(r'\s*(\{\s*("|\}|$)|\[\s*(\{|"|\]|$))')
+# The first bytes of PDF, PNG, JPEG, SQLite, bzip2, xz and Zstandard files.
 NOT_TEXT = re.compile(rb"%PDF-|\x89PNG|\xff\xd8\xff|SQLite format|BZh\d1AY|\xfd7zXZ|\x28\xb5/\xfd")
 
 
 def locate(data: str) -> str:
-    """The path that DATA stands for. A file called "sample" goes before the bundled one."""
+    """Return the path that a data argument stands for, or raise an error that suggests a name.
+
+    A file called "sample" goes before the bundled sample.
+    """
     if data == "-" or os.path.exists(data):
         return data
     if data == "sample":
@@ -42,25 +46,31 @@ def open_table(
     path: str,
     name: str,
     options: ReadOptions,
-    roles: Roles,
+    expected: ExpectedColumns,
     need_labels: bool,
     open_blocks: Callable[[], Iterator[bytes]],
 ) -> Table:
-    def enough(keys: Iterable[str]) -> bool:
-        return not need_labels or roles.has_labels(keys)
+    """Open the data at `path` as a table. `name` is what messages call it.
+
+    `open_blocks` returns the file's bytes from the start. It is called again if a JSON file has to
+    be scanned for all its keys.
+    """
+
+    def has_needed_keys(keys: Iterable[str]) -> bool:
+        return not need_labels or expected.has_labels(keys)
 
     if path.startswith("reuters:") and not os.path.exists(path):
         return read_reuters(path)
     if path != "-" and os.path.isdir(path):
         return json_records.as_table(
-            "folder", "file", folder_records(path, options.encoding), enough
+            "folder", "file", folder_records(path, options.encoding), has_needed_keys
         )
 
     first, blocks = peek(open_blocks(), 1)
     start = b"".join(first)
     if start.startswith(workbook.SIGNATURES):
         content = read_whole(blocks, name)
-        return with_subheaders(workbook.read_workbook(content, name, options.sheet, roles))
+        return with_subheaders(workbook.read_workbook(content, name, options.sheet, expected))
     if start.startswith(parquet.SIGNATURE) and b"\0" in start:
         return parquet.read_parquet(read_whole(blocks, name), name)
     if NOT_TEXT.match(start):
@@ -69,45 +79,52 @@ def open_table(
         )
 
     suffix = Path(path.lower().removesuffix(".gz")).suffix[1:]
-    longest = limits.JSON_FILE_CHARACTERS if (options.input_format or suffix) == "json" else None
-    head, lines = peek(read_lines(blocks, name, options.encoding, longest), HEAD_ROWS)
+    max_length = limits.JSON_FILE_CHARACTERS if (options.input_format or suffix) == "json" else None
+    head, lines = peek(read_lines(blocks, name, options.encoding, max_length), HEAD_ROWS)
     if not any(map(str.strip, head)) and len(head) < HEAD_ROWS:
         if need_labels:
             raise UserError(f"{name} is empty")
         return line_formats.read_line_format(iter([]), name, "lines")
 
-    input_format = options.input_format or _recognise(head, suffix, options, roles)
+    input_format = options.input_format or _detect_text_format(head, suffix, options, expected)
     if input_format == "xlsx":
         raise UserError(f"{name} is text, not a workbook; leave out --input_format")
     if input_format in ("csv", "tsv"):
-        layout = find_layout(head, roles, only_tabs=input_format == "tsv")
-        return with_subheaders(read_delimited(lines, name, layout))
+        dialect = find_dialect(head, expected, only_tabs=input_format == "tsv")
+        return with_subheaders(read_delimited(lines, name, dialect))
     if input_format not in ("json", "jsonl"):
         return line_formats.read_line_format(lines, name, input_format)
 
     def scan_columns() -> Iterable[str]:
-        again = read_lines(open_blocks(), name, options.encoding, longest)
+        again = read_lines(open_blocks(), name, options.encoding, max_length)
         return {key: 0 for _, record in json_records.read_records(again, name)[1] for key in record}
 
     unit, records = json_records.read_records(lines, name)
-    table = json_records.as_table("JSON Lines" if unit == "line" else "JSON", unit, records, enough)
+    table = json_records.as_table(
+        "JSON Lines" if unit == "line" else "JSON", unit, records, has_needed_keys
+    )
     if path != "-" and os.path.isfile(path):
         table.scan_columns = scan_columns
     return table
 
 
-def _recognise(head: Sequence[str], suffix: str, options: ReadOptions, roles: Roles) -> str:
+def _detect_text_format(
+    head: Sequence[str], suffix: str, options: ReadOptions, expected: ExpectedColumns
+) -> str:
+    """Return the format of a text file, judged from its first lines and its suffix."""
     filled = [line for line in head if line.strip()]
     if suffix in ("json", "jsonl", "ndjson") or (filled and JSON_START.match(filled[0])):
         return "json"
-    layout = find_layout(head, roles)
+    dialect = find_dialect(head, expected)
     is_table = suffix in ("csv", "tsv", "tab", "xlsx", "xls")
-    is_even = layout.share_fitting > 0.9 and (layout.has_columns or suffix != "txt")
-    at_top = not layout.header_index
-    has_header = (at_top or layout.share_fitting >= 0.5) if layout.roles > 1 else at_top and is_even
-    if layout.roles and (is_table or has_header):
+    is_even = dialect.share_fitting > 0.9 and (dialect.has_columns or suffix != "txt")
+    at_top = not dialect.header_index
+    has_header = (
+        (at_top or dialect.share_fitting >= 0.5) if dialect.n_roles > 1 else at_top and is_even
+    )
+    if dialect.n_roles and (is_table or has_header):
         return "csv"
-    if tool := line_formats.recognise(head):
-        return tool
+    if line_format := line_formats.recognise(head):
+        return line_format
     has_tabs = 2 * sum("\t" in line.strip() for line in filled) > len(filled)
     return "csv" if is_table or has_tabs or options.text_column or options.label_column else "lines"

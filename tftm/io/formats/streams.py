@@ -1,4 +1,4 @@
-"""Bytes to lines in one pass, so that pipes work and memory stays flat."""
+"""Turning a file's bytes into lines in one pass, so that pipes work and memory stays flat."""
 
 import codecs
 import gzip
@@ -15,12 +15,12 @@ from tftm.errors import UserError, logger
 from tftm.io import limits
 
 BLOCK_BYTES = 1 << 18
-_BLOCKS_TO_JUDGE = 64
+_DETECTION_BLOCKS = 64  # The encoding is detected from this many blocks.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # The likeliest first.
 
 
 def read_blocks(path: str) -> Generator[bytes]:
-    """The bytes of a file, or of standard input for "-", unpacked if they are gzipped."""
+    """Yield the bytes of a file, or of standard input for "-", unpacked if they are gzipped."""
     try:
         with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream:
             first = stream.read(BLOCK_BYTES)
@@ -33,7 +33,7 @@ def read_blocks(path: str) -> Generator[bytes]:
 
 
 def read_whole(blocks: Iterator[bytes], name: str) -> bytes:
-    """For the formats that cannot be read in one pass."""
+    """Join all blocks, within the size limit, for the formats that cannot be read in one pass."""
     content = io.BytesIO()
     for block in blocks:
         content.write(block)
@@ -41,8 +41,8 @@ def read_whole(blocks: Iterator[bytes], name: str) -> bytes:
     return content.getvalue()
 
 
-class _Packed:
-    """The blocks as the file that gzip asks for, with a count of the bytes that it took."""
+class _CompressedFile:
+    """Presents compressed blocks as a file for `gzip`, and counts the bytes read in `size`."""
 
     def __init__(self, blocks: Iterator[bytes]) -> None:
         self.blocks, self.block, self.size = blocks, io.BytesIO(), 0
@@ -57,7 +57,7 @@ class _Packed:
 
 
 def _unpack(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
-    packed = _Packed(blocks)
+    packed = _CompressedFile(blocks)
     with gzip.GzipFile(fileobj=packed, mode="rb") as unpacked:  # type: ignore[call-overload]
         while block := unpacked.read(BLOCK_BYTES):
             if unpacked.tell() > max(limits.GZIP_UNCHECKED_BYTES, limits.GZIP_RATIO * packed.size):
@@ -69,8 +69,8 @@ def _unpack(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
 
 
 def _decode(blocks: Iterator[bytes], name: str, encoding: str | None) -> Iterator[str]:
-    head = b"".join(islice(blocks, _BLOCKS_TO_JUDGE))
-    codec = encoding or _encoding_of(head)
+    head = b"".join(islice(blocks, _DETECTION_BLOCKS))
+    codec = encoding or _detect_encoding(head)
     if not encoding and codec == "cp1252":
         line = next((line for line in head.splitlines() if not line.isascii()), b"")
         example = line[:80].decode(codec, "replace")
@@ -84,24 +84,25 @@ def _decode(blocks: Iterator[bytes], name: str, encoding: str | None) -> Iterato
             raise
 
 
-def _encoding_of(head: bytes) -> str:
-    if len(head) == _BLOCKS_TO_JUDGE * BLOCK_BYTES:  # End on a whole character.
+def _detect_encoding(head: bytes) -> str:
+    if len(head) == _DETECTION_BLOCKS * BLOCK_BYTES:  # End on a whole character.
         head = head[: 2 * len(head[::2].rstrip(bytes(range(128, 256)))) - 2]
     # At the library's own threshold, ordinary text with web addresses in it is refused.
     matches = from_bytes(head, cp_isolation=_ENCODINGS, threshold=0.8, preemptive_behaviour=False)
-    fitting = [codec for match in matches for codec in match.could_be_from_charset]
-    return min(fitting, key=_ENCODINGS.index, default="utf_8")
+    candidates = [codec for match in matches for codec in match.could_be_from_charset]
+    return min(candidates, key=_ENCODINGS.index, default="utf_8")
 
 
 def read_lines(
-    blocks: Iterator[bytes], name: str, encoding: str | None = None, longest: int | None = None
+    blocks: Iterator[bytes], name: str, encoding: str | None = None, max_length: int | None = None
 ) -> Iterator[str]:
-    """Lines with their ends as written. Only CR and LF end a line."""
+    """Yield decoded lines with their ends as written. Only CR and LF end a line."""
     texts = _decode(blocks, name, encoding)
-    return chain.from_iterable(_split(texts, name, longest or limits.RECORD_CHARACTERS))
+    return chain.from_iterable(_split_lines(texts, name, max_length or limits.RECORD_CHARACTERS))
 
 
-def _split(texts: Iterable[str], name: str, longest: int) -> Iterator[list[str]]:
+def _split_lines(texts: Iterable[str], name: str, max_length: int) -> Iterator[list[str]]:
+    """Yield the lines that each block of text completes. A line may span several blocks."""
     count = size = 0
     unfinished: list[str] = []
     try:
@@ -114,9 +115,9 @@ def _split(texts: Iterable[str], name: str, longest: int) -> Iterator[list[str]]
                 lines.insert(0, "")  # The CR that ended the last block was a whole line end.
             unfinished.append(lines[0])
             size += len(lines[0])
-            if size > longest:
+            if size > max_length:
                 raise UserError(
-                    f"{name}, line {count + 1}: over the limit of {longest:,} characters"
+                    f"{name}, line {count + 1}: over the limit of {max_length:,} characters"
                 )
             if len(lines) > 1 or text.endswith("\n"):
                 lines[0] = "".join(unfinished)

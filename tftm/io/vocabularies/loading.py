@@ -1,4 +1,4 @@
-"""Telling what a vocabulary is, from its content and its name, and reading it."""
+"""Reading a vocabulary from a file of any format, or from a Python list or mapping."""
 
 import os
 import re
@@ -15,8 +15,7 @@ from tftm.errors import UserError
 from tftm.io.formats import parquet, workbook
 from tftm.io.formats.opening import JSON_START, NOT_TEXT, locate
 from tftm.io.formats.streams import read_blocks, read_lines, read_whole
-from tftm.io.vocabularies.grid import sheet_rows, text_rows
-from tftm.io.vocabularies.tabular import read_table
+from tftm.io.vocabularies.tabular import read_table, sheet_rows, text_rows
 from tftm.runtime.files import PathLike
 
 _FORMS = "a spreadsheet, a CSV, a list of labels, or SKOS in Turtle, RDF/XML or N-Triples"
@@ -28,7 +27,7 @@ _TURTLE_SUFFIXES = (".ttl", ".nt", ".n3")
 
 
 def read_vocabulary(path: PathLike, language: str | None = None) -> Vocabulary:
-    """A spreadsheet, CSV, plain list, Annif subject list or SKOS file, which may be gzipped.
+    """Read a spreadsheet, CSV, plain list, Annif subject list or SKOS file, which may be gzipped.
 
     `language`, such as "fi" or "Finnish", is that of the names to show.
     """
@@ -38,8 +37,11 @@ def read_vocabulary(path: PathLike, language: str | None = None) -> Vocabulary:
     return _read(content, name).in_language(language)
 
 
-def as_vocabulary(given: Any) -> Vocabulary:
-    """From None, a file's path, a list of labels, or {label: [names, keywords or descriptions]}."""
+def as_vocabulary(given: object) -> Vocabulary:
+    """Convert an estimator's `vocabulary` argument to a `Vocabulary`.
+
+    It may be None, a path, a list of labels, or {label: [names, keywords or descriptions]}.
+    """
     if given is None or isinstance(given, Vocabulary):
         return Vocabulary() if given is None else given
     if isinstance(given, str | os.PathLike):
@@ -66,7 +68,7 @@ def _read(content: bytes, name: str) -> Vocabulary:
         return read_table(sheet_rows(content, name), name)
     if NOT_TEXT.match(content) or (content.startswith(parquet.SIGNATURE) and b"\0" in content):
         raise UserError(f"{name} is neither text nor a workbook; a vocabulary is {_FORMS}")
-    # XML names its own encoding, so it is told before the bytes are decoded.
+    # XML names its own encoding, so it is detected before the bytes are decoded.
     start = content[:1000].replace(b"\0", b"").decode("ascii", "ignore")
     if _XML_START.match(start):
         return _read_skos(content, name, "xml")
@@ -83,7 +85,7 @@ def _read(content: bytes, name: str) -> Vocabulary:
 
 
 def _read_skos(content: bytes, name: str, syntax: str) -> Vocabulary:
-    from tftm.io.vocabularies.skos import read_skos  # rdflib is slow to import
+    from tftm.io.vocabularies.skos import read_skos  # rdflib is slow to import.
 
     return read_skos(content, name, syntax)
 
@@ -96,7 +98,7 @@ def _checked_label(label: Any) -> Label:
     return label
 
 
-def _checked_wordings(label: Label, value: Any) -> list[str]:
+def _checked_wordings(label: Label, value: object) -> list[str]:
     if value is None or isinstance(value, str):
         return [value] if value else []
     if isinstance(value, Iterable) and not isinstance(value, Mapping):

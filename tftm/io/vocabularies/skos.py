@@ -2,7 +2,7 @@
 
 import io
 from collections import defaultdict
-from typing import Any, Self
+from typing import Self
 
 from rdflib import OWL, RDF, SKOS, Graph, Literal, URIRef
 from rdflib.term import Node
@@ -24,13 +24,13 @@ type Properties = dict[Node, list[Node]]
 
 
 class _Statements(Graph):
-    """Keeps only what a vocabulary needs, in the file's order: a whole graph takes gigabytes."""
+    """A graph that keeps only what a vocabulary needs, in order. A whole one takes gigabytes."""
 
     def __init__(self) -> None:
         super().__init__()
         self.by_resource: dict[URIRef, Properties] = defaultdict(lambda: defaultdict(list))
 
-    def add(self, triple: Any) -> Self:
+    def add(self, triple: tuple[Node, Node, Node]) -> Self:
         resource, predicate, value = triple
         if predicate in _PROPERTIES and isinstance(resource, URIRef):
             self.by_resource[resource][predicate].append(value)
@@ -38,7 +38,7 @@ class _Statements(Graph):
 
 
 def read_skos(content: bytes, name: str, syntax: str) -> Vocabulary:
-    """`syntax` is "xml" or "turtle", of which N-Triples is a part. Turtle is in UTF-8."""
+    """Read SKOS whose `syntax` is "xml" or "turtle". Turtle is in UTF-8, and includes N-Triples."""
     statements = _Statements()
     try:
         statements.parse(io.BytesIO(content), format=syntax, publicID=_BASE)
@@ -70,15 +70,24 @@ def read_skos(content: bytes, name: str, syntax: str) -> Vocabulary:
 
 
 def _concepts(resources: dict[URIRef, Properties]) -> dict[URIRef, Properties]:
-    """Those that are declared, or in a file that declares none, whatever has a preferred name."""
-    concepts = {uri: own for uri, own in resources.items() if SKOS.Concept in own[RDF.type]}
+    """Return the concepts that are not deprecated.
+
+    In a file that declares no concepts, they are the resources that have a preferred name.
+    """
+    concepts = {
+        uri: properties
+        for uri, properties in resources.items()
+        if SKOS.Concept in properties[RDF.type]
+    }
     if not concepts:
         concepts = {
-            uri: own
-            for uri, own in resources.items()
-            if own[SKOS.prefLabel] and _NOT_CONCEPTS.isdisjoint(own[RDF.type])
+            uri: properties
+            for uri, properties in resources.items()
+            if properties[SKOS.prefLabel] and _NOT_CONCEPTS.isdisjoint(properties[RDF.type])
         }
-    return {uri: own for uri, own in concepts.items() if not _is_deprecated(own)}
+    return {
+        uri: properties for uri, properties in concepts.items() if not _is_deprecated(properties)
+    }
 
 
 def _is_deprecated(properties: Properties) -> bool:
@@ -86,11 +95,13 @@ def _is_deprecated(properties: Properties) -> bool:
 
 
 def _strings(values: list[Node]) -> list[tuple[str, str]]:
-    """Each literal's text and language tag."""
+    """Return each literal's text and language tag."""
     literals = (value for value in values if isinstance(value, Literal))
-    return [(_encodable(each), language_tag(each.language or UNTAGGED)) for each in literals]
+    return [
+        (_encodable(literal), language_tag(literal.language or UNTAGGED)) for literal in literals
+    ]
 
 
 def _encodable(text: str) -> str:
-    """An escape may stand for half of an emoji."""
+    """Replace lone surrogates with "?", as an escape may stand for half of an emoji."""
     return text.encode(errors="replace").decode()

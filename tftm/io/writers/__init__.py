@@ -1,1 +1,1 @@
-"""Results for terminals and spreadsheets, in which users' text stays text."""
+"""Writing results to terminals and spreadsheets, without letting users' text act as commands."""

@@ -16,14 +16,14 @@ def _spelled_out(match: re.Match[str]) -> str:
 
 
 def terminal_safe(text: object) -> str:
-    r"""The text on one line, with control characters spelled out, as in \x1b."""
+    r"""Return the text on one line, with control characters spelled out, as in \x1b."""
     return _ON_TERMINALS.sub(_spelled_out, _BREAKS.sub(" ", str(text)))
 
 
 def spreadsheet_safe(text: str) -> str:
-    """A CSV cell: an apostrophe goes before what would be a formula, but not before a number."""
+    """Return a safe CSV cell: an apostrophe goes before a formula, but not before a number."""
     if not text.isprintable():
         text = _IN_CELLS.sub(_spelled_out, text)
-    if not text or text[0].isalnum():  # Most cells, spared the patterns.
+    if not text or text[0].isalnum():  # Most cells need no slower check.
         return text
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text

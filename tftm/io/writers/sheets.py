@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from tftm.errors import UserError
 from tftm.io.table import cell_text
@@ -16,9 +16,12 @@ from tftm.io.writers.safe_text import spreadsheet_safe
 if TYPE_CHECKING:
     from xlsxwriter import Workbook
 
-type WriteRow = Callable[[Sequence[Any]], object]
+type WriteRow = Callable[[Sequence[object]], object]
 
-EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
+# Excel's limits on a sheet, and on the text of one cell.
+MAX_EXCEL_ROWS = 1_048_576
+MAX_EXCEL_COLUMNS = 16_384
+MAX_EXCEL_CHARACTERS = 32_767
 _TIME_FORMATS = {
     datetime.date: "yyyy-mm-dd",
     datetime.datetime: "yyyy-mm-dd hh:mm:ss",
@@ -28,7 +31,10 @@ _TIME_FORMATS = {
 
 
 def printed_rows(stream: TextIO) -> WriteRow:
-    """CSV for a terminal or a pipe, where a carriage return would overwrite its line."""
+    """Return a function that prints a row as CSV, for a terminal or a pipe.
+
+    Carriage returns become line feeds, as they would overwrite their line.
+    """
     write = csv.writer(stream, lineterminator="\n").writerow
     return lambda cells: write(
         [
@@ -39,23 +45,25 @@ def printed_rows(stream: TextIO) -> WriteRow:
 
 
 def csv_rows(stream: TextIO, delimiter: str) -> WriteRow:
+    """Return a function that writes a row to a CSV or TSV file."""
     write = csv.writer(stream, delimiter=delimiter).writerow
     return lambda cells: write([spreadsheet_safe(cell_text(cell)) for cell in cells])
 
 
 @contextmanager
 def xlsx_rows(path: Path, header_row: int, widths: Sequence[int]) -> Iterator[WriteRow]:
-    """A workbook of one sheet."""
+    """Yield a function that writes a row to a new workbook of one sheet."""
     with xlsx_book(path) as workbook:
         yield add_sheet(workbook, "Suggestions", header_row, widths)
 
 
 @contextmanager
 def xlsx_book(path: Path) -> Iterator[Workbook]:
+    """Yield a new workbook, which is written to `path` if the block succeeds."""
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
-    # The rows wait beside `path`, where `replacing` keeps them private and removes them.
+    # Buffer the rows in the folder of `path`, which `replacing` keeps private and removes.
     options = {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True}
     workbook = Workbook(path, options | {"remove_timezone": True})
     try:
@@ -76,33 +84,37 @@ def add_sheet(
     widths: Sequence[int],
     percentages: Collection[int] = (),
 ) -> WriteRow:
-    """Strings are stored as strings, so none becomes a formula or loses its leading zeros."""
+    """Add a sheet, and return a function that writes its next row.
+
+    Strings are stored as strings, so none becomes a formula or loses its leading zeros.
+    `percentages` are the indices of the columns to show as such.
+    """
     sheet = workbook.add_worksheet(name)
     sheet.freeze_panes(header_row + 1, 0)
     for column, width in enumerate(widths):
         sheet.set_column(column, column, width)
     bold = workbook.add_format({"bold": True})
-    percent = dict.fromkeys(percentages, workbook.add_format({"num_format": "0.0%"}))
-    times = {
+    percent_formats = dict.fromkeys(percentages, workbook.add_format({"num_format": "0.0%"}))
+    time_formats = {
         kind: workbook.add_format({"num_format": form}) for kind, form in _TIME_FORMATS.items()
     }
-    rows = count()
+    row_indices = count()
 
-    def write(cells: Sequence[Any]) -> None:
-        row = next(rows)
-        if row >= EXCEL_ROWS or len(cells) > EXCEL_COLUMNS:
+    def write(cells: Sequence[object]) -> None:
+        row = next(row_indices)
+        if row >= MAX_EXCEL_ROWS or len(cells) > MAX_EXCEL_COLUMNS:
             raise UserError(
-                f"Excel holds {EXCEL_ROWS:,} rows and {EXCEL_COLUMNS:,} columns at most; "
+                f"Excel holds {MAX_EXCEL_ROWS:,} rows and {MAX_EXCEL_COLUMNS:,} columns at most; "
                 "write a .csv file instead"
             )
         for column, cell in enumerate(cells):
-            if type(cell) in times:
-                sheet.write_datetime(row, column, cell, times[type(cell)])
+            if type(cell) in time_formats:
+                sheet.write_datetime(row, column, cell, time_formats[type(cell)])
             elif _is_exact_in_excel(cell):
-                sheet.write(row, column, cell, percent.get(column))
-            elif _excel_length(text := cell_text(cell)) > EXCEL_CHARACTERS:
+                sheet.write(row, column, cell, percent_formats.get(column))
+            elif _excel_length(text := cell_text(cell)) > MAX_EXCEL_CHARACTERS:
                 raise UserError(
-                    f"row {row + 1} has a cell longer than Excel's {EXCEL_CHARACTERS:,} "
+                    f"row {row + 1} has a cell longer than Excel's {MAX_EXCEL_CHARACTERS:,} "
                     "characters; write a .csv file instead"
                 )
             elif text.startswith("<r>") and text.endswith("</r>"):
@@ -115,11 +127,11 @@ def add_sheet(
 
 
 def _excel_length(text: str) -> int:
-    """Excel counts in UTF-16, where an emoji is two characters."""
+    """Return the length as Excel counts it: in UTF-16, where an emoji is two characters."""
     return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
-def _is_exact_in_excel(cell: Any) -> bool:
+def _is_exact_in_excel(cell: object) -> bool:
     if isinstance(cell, float):
         return math.isfinite(cell)
     return isinstance(cell, int) and abs(cell) < 10**15

@@ -1,4 +1,4 @@
-"""The input's rows again, with suggested and final labels in new columns after them."""
+"""Writing the input's rows again, with the suggested and final labels in new columns."""
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -31,15 +31,16 @@ class SuggestionWriter:
     ) -> None:
         self._write_row, self._keep_layout = write_row, keep_layout
         self._label_columns = source.label_columns
-        self._numbered = not (source.id_columns or source.table.has_header)
+        self._adds_id = _needs_id_column(source)
         columns = source.table.columns
         self.width = len(columns)
-        self._wanted = (True, True, True, evidence, notations)  # Of the SUGGESTION_COLUMNS.
+        self._wanted = (True, True, True, evidence, notations)  # Which SUGGESTION_COLUMNS to write.
         names = [*compress(SUGGESTION_COLUMNS, self._wanted), *FINAL_COLUMNS]
         added = _unused_names(columns, names)
         for cells in source.table.title_rows if keep_layout else ():
             write_row(cells)
-        write_row(["id"] * self._numbered + columns + added)
+        id_column = ["id"] if self._adds_id else []
+        write_row([*id_column, *columns, *added])
         for cells in source.table.subheaders if keep_layout else ():
             write_row([*cells, *[None] * len(added)])
 
@@ -52,13 +53,16 @@ class SuggestionWriter:
         evidence: str = "",
         notations: Sequence[str] = (),
     ) -> None:
-        """`scores` and `notations` are those of `labels`; `note` says why there are none."""
+        """Write a record's row, with the suggested `labels` and their `scores` and `notations`.
+
+        If there are no suggestions, `note` says why.
+        """
         for _ in range(record.blank_rows_above if self._keep_layout else 0):
             self._write_row(())
         cells = [*record.cells[: self.width], *[None] * (self.width - len(record.cells))]
-        for at in self._label_columns:
-            if isinstance(cell := cells[at], list) and _can_join(cell):
-                cells[at] = "; ".join(cell)
+        for index in self._label_columns:
+            if isinstance(cell := cells[index], list) and _can_join(cell):
+                cells[index] = "; ".join(cell)
         names = list(map(str, labels))
         suggested = join_labels(names) if names else ""
         suggestion = [suggested, "; ".join(f"{score:.3f}" for score in scores), note, evidence]
@@ -68,17 +72,32 @@ class SuggestionWriter:
             final, by = suggested, BY_MODEL
         else:
             final, by = join_labels(record.labels), BY_PEOPLE
-        self._write_row([record.id] * self._numbered + cells + [final, by, check_cell(final, by)])
+        id_cell = [record.id] if self._adds_id else []
+        self._write_row([*id_cell, *cells, final, by, check_cell(final, by)])
+
+
+def _needs_id_column(source: Source) -> bool:
+    return not (source.id_columns or source.table.has_header)
+
+
+def _column_widths(source: Source) -> list[int]:
+    """Return the width in characters of each column of a workbook of suggestions."""
+    indices = range(len(source.table.columns))
+    id_width = [8] if _needs_id_column(source) else []
+    input_widths = [60 if index in source.text_columns else 16 for index in indices]
+    added_widths = [30] * len(SUGGESTION_COLUMNS + FINAL_COLUMNS)
+    return id_width + input_widths + added_widths
 
 
 def _can_join(labels: Sequence[object]) -> bool:
-    """Whether a list reads the same with semicolons. If not, it is written as JSON."""
+    """Return whether a list reads the same with semicolons. If not, it is written as JSON."""
     return bool(labels) and all(
         isinstance(label, str) and not set(label) & set(";|,\n") for label in labels
     )
 
 
 def _unused_names(columns: Iterable[str], names: Sequence[str]) -> list[str]:
+    """Return the new columns' names, ending in _2, _3 and so on if an earlier run took them."""
     taken = set(map(plain, columns))
     series = ([f"{name}_{run}" if run > 1 else name for name in names] for run in count(1))
     return next(numbered for numbered in series if taken.isdisjoint(map(plain, numbered)))
@@ -108,20 +127,18 @@ def write_suggestions(
         if not path:
             write_row = printed_rows(sys.stdout)
         elif suffix == ".xlsx":
-            widths = [60 if at in source.text_columns else 16 for at in range(len(table.columns))]
-            widths = [8] * (not (source.id_columns or table.has_header)) + widths + [30] * 8
+            widths = _column_widths(source)
             write_row = stack.enter_context(xlsx_rows(scratch, len(table.title_rows), widths))
         else:
             # Excel needs the byte-order mark, and semicolons wherever it exported them.
             stream = stack.enter_context(scratch.open("w", encoding="utf-8-sig", newline=""))
-            write_row = csv_rows(
-                stream, "\t" if suffix == ".tsv" else ";" if table.delimiter == ";" else ","
-            )
+            csv_delimiter = ";" if table.delimiter == ";" else ","
+            write_row = csv_rows(stream, "\t" if suffix == ".tsv" else csv_delimiter)
         writer = SuggestionWriter(write_row, source, evidence, notations, keep_layout=bool(path))
         yield writer
-    if late := table.columns[writer.width :]:
+    if late_columns := table.columns[writer.width :]:
         logger.warning(
             "The output lacks %s, which came after its header was written; "
             "read from a file to keep every key",
-            listed(late),
+            listed(late_columns),
         )
