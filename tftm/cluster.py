@@ -1,4 +1,7 @@
-"""A team of workers on `MultiWorkerMirroredStrategy`, as the `TF_CONFIG` variable describes it."""
+"""Training on several machines, which the `TF_CONFIG` environment variable lists.
+
+The workers communicate through TensorFlow's `MultiWorkerMirroredStrategy`.
+"""
 
 import io
 import json
@@ -12,20 +15,22 @@ from tftm.errors import UserError
 from tftm.runtime.workers import SINGLE_WORKER, WorkerGroup
 
 JOIN_SECONDS = 120.0
-_ARRAY, _JSON = b"A", b"J"
+# The first byte of a packed value says how to unpack it.
+_ARRAY_TAG = b"A"
+_JSON_TAG = b"J"
 
 
 def workers() -> int:
-    """How many workers `TF_CONFIG` names; 1 without it. Needs no TensorFlow."""
-    return _place()[1]
+    """Return how many workers `TF_CONFIG` names, or 1 without it. TensorFlow is not loaded."""
+    return _index_and_size()[1]
 
 
 def join(seconds: float = JOIN_SECONDS) -> WorkerGroup:
     """Wait for the other workers. Call it before any other TensorFlow op."""
-    index, size = _place()
+    index, size = _index_and_size()
     if size == 1:
         return SINGLE_WORKER
-    outcome: list[Any] = []
+    outcome: list[WorkerGroup | Exception] = []
 
     def connect() -> None:
         try:
@@ -45,17 +50,17 @@ def join(seconds: float = JOIN_SECONDS) -> WorkerGroup:
     return outcome[0]
 
 
-def _place() -> tuple[int, int]:
-    """This worker's number, the chief's being 0, and the number of workers."""
+def _index_and_size() -> tuple[int, int]:
+    """Return this worker's index, which is 0 for the chief, and the number of workers."""
     try:
         config = json.loads(os.environ.get("TF_CONFIG") or "{}")
         jobs = config.get("cluster") or {}
         if others := set(jobs) - {"chief", "worker"}:
             raise UserError(f"TF_CONFIG may name a chief and workers, but not {others.pop()!r}")
-        places = [(job, n) for job in ("chief", "worker") for n in range(len(jobs.get(job, ())))]
-        if len(places) < 2:
+        tasks = [(job, n) for job in ("chief", "worker") for n in range(len(jobs.get(job, ())))]
+        if len(tasks) < 2:
             return 0, 1
-        return places.index((config["task"]["type"], int(config["task"]["index"]))), len(places)
+        return tasks.index((config["task"]["type"], int(config["task"]["index"]))), len(tasks)
     except UserError:
         raise
     except (ValueError, KeyError, TypeError, AttributeError) as error:
@@ -66,6 +71,8 @@ def _place() -> tuple[int, int]:
 
 
 class _Cluster(WorkerGroup):
+    """A group of workers on several machines. All communication is built on summing arrays."""
+
     def __init__(self, index: int, size: int) -> None:
         import tensorflow as tf
 
@@ -82,25 +89,26 @@ class _Cluster(WorkerGroup):
                 "they will resume from the last checkpoint"
             ) from error
 
-    def gather(self, value: Any) -> list[Any]:
-        own = _pack(value)
-        sizes = self.sum(np.eye(self.size, dtype=np.int64)[self.index] * len(own))
+    def gather[Value](self, value: Value) -> list[Value]:
+        packed = _pack(value)
+        sizes = self.sum(np.eye(self.size, dtype=np.int64)[self.index] * len(packed))
         # Collectives carry numbers, so each worker fills its own row of a table of zeros.
-        table = np.zeros((self.size, -(-sizes.max() // 8) * 8), np.uint8)
-        table[self.index, : len(own)] = np.frombuffer(own, np.uint8)
+        row_bytes = -(-sizes.max() // 8) * 8  # rounded up to whole int64s
+        table = np.zeros((self.size, row_bytes), np.uint8)
+        table[self.index, : len(packed)] = np.frombuffer(packed, np.uint8)
         rows = self.sum(table.view(np.int64))
         return [_unpack(row.tobytes()[:size]) for row, size in zip(rows, sizes, strict=True)]
 
 
-def _pack(value: Any) -> bytes:
+def _pack(value: object) -> bytes:
     if not isinstance(value, np.ndarray):
-        return _JSON + json.dumps(value).encode()
+        return _JSON_TAG + json.dumps(value).encode()
     stream = io.BytesIO()
     np.save(stream, value, allow_pickle=False)
-    return _ARRAY + stream.getvalue()
+    return _ARRAY_TAG + stream.getvalue()
 
 
 def _unpack(packed: bytes) -> Any:
-    if packed[:1] == _JSON:
+    if packed[:1] == _JSON_TAG:
         return json.loads(packed[1:])
     return np.load(io.BytesIO(packed[1:]), allow_pickle=False)

@@ -41,7 +41,7 @@ PROBLEMS = {
 
 
 def posterior(problem):
-    """The chance of each pair of count tables, from the collapsed joint distribution."""
+    """Return the probability of each pair of count tables under the collapsed joint."""
     entries = problem.counts.tocoo()
     documents, terms = (np.repeat(part, entries.data) for part in entries.coords)
     n_documents, n_terms = problem.counts.shape
@@ -58,20 +58,20 @@ def posterior(problem):
     else:
         alpha[problem.candidates.nonzero()] = np.asarray(problem.alpha) / weight
         options = [problem.candidates[[document]].indices for document in documents]
-    chances = {}
+    probabilities = {}
     for topics in itertools.product(*options):
         by_term, by_document = np.zeros((n_terms, problem.n_topics), int), np.zeros_like(alpha, int)
         np.add.at(by_term, (terms, topics), 1)
         np.add.at(by_document, (documents, topics), 1)
         by_term += 0 if problem.seeds is None else problem.seeds.toarray()
-        log_chance = gammaln(by_document + alpha).sum() + gammaln(by_term + beta).sum()
-        log_chance -= gammaln(by_term.sum(0) + n_terms * beta).sum()
+        log_probability = gammaln(by_document + alpha).sum() + gammaln(by_term + beta).sum()
+        log_probability -= gammaln(by_term.sum(0) + n_terms * beta).sum()
         if problem.candidates is not None:
             by_document[np.diff(problem.candidates.indptr) == 1] = 0  # never sampled
         key = (by_term.tobytes(), by_document.tobytes())
-        chances[key] = np.logaddexp(chances.get(key, -np.inf), log_chance)
-    total = np.logaddexp.reduce(list(chances.values()))
-    return {key: np.exp(value - total) for key, value in chances.items()}
+        probabilities[key] = np.logaddexp(probabilities.get(key, -np.inf), log_probability)
+    total = np.logaddexp.reduce(list(probabilities.values()))
+    return {key: np.exp(value - total) for key, value in probabilities.items()}
 
 
 def visits(problem):

@@ -1,1 +1,1 @@
-"""The machine that a job runs on: files, checkpoints, workers, threads and memory."""
+"""Access to the machine that a job runs on: files, checkpoints, workers, threads and memory."""

@@ -1,4 +1,4 @@
-"""Nested plain values, arrays and sparse matrices in one zip file, with no pickle.
+"""Storing nested plain values, arrays and sparse matrices in one zip file, with no pickle.
 
 Each named part is a JSON member. An array stands in it as {"$array": member}, the member being in
 NumPy's .npy format. The zip's checksums reveal any damage.
@@ -15,20 +15,26 @@ import numpy as np
 
 from tftm.runtime.files import PathLike, replacing
 
+# Reading a damaged file may raise any of these.
+_DAMAGE_ERRORS = (
+    zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, OSError, RuntimeError,
+    SyntaxError, TypeError,
+)  # fmt: skip
+
 
 class DamagedArchive(Exception):
-    """Not a zip, cut short, or changed since it was written."""
+    """The file is not a zip, is cut short, or has changed since it was written."""
 
 
-def write_archive(path: PathLike, parts: Mapping[str, Any], compress: bool = False) -> None:
-    """Atomic, and the same bytes for the same values."""
+def write_archive(path: PathLike, parts: Mapping[str, object], compress: bool = False) -> None:
+    """Write the named parts atomically. The same values always give the same bytes."""
     method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
     with (
         replacing(path) as scratch,
         zipfile.ZipFile(scratch, "w", method, compresslevel=1) as zipped,
     ):
 
-        def store(value: Any) -> Any:
+        def store(value: object) -> object:
             if isinstance(value, np.generic):
                 return value.item()
             if hasattr(value, "tocsr"):
@@ -50,9 +56,9 @@ def write_archive(path: PathLike, parts: Mapping[str, Any], compress: bool = Fal
 
 
 def read_archive(path: PathLike, names: Iterable[str]) -> list[Any]:
-    """The named parts alone. Raises OSError if the file cannot be opened at all."""
+    """Read only the named parts. Raise OSError if the file cannot be opened at all."""
 
-    def restore(entry: dict[str, Any]) -> Any:
+    def restore(entry: dict[str, Any]) -> object:
         if isinstance(entry.get("$array"), str):
             # Read whole first, so that the checksum vouches for the size that the header claims.
             return np.load(io.BytesIO(zipped.read(entry["$array"])), allow_pickle=False)
@@ -70,11 +76,5 @@ def read_archive(path: PathLike, names: Iterable[str]) -> list[Any]:
                 return [
                     json.loads(zipped.read(f"{name}.json"), object_hook=restore) for name in names
                 ]
-        except _DAMAGE as error:
+        except _DAMAGE_ERRORS as error:
             raise DamagedArchive(str(error)) from error
-
-
-_DAMAGE = (
-    zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, OSError, RuntimeError,
-    SyntaxError, TypeError,
-)  # fmt: skip

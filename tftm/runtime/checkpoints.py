@@ -1,4 +1,4 @@
-"""Saved progress of a long fit, so that the same call carries on after a crash.
+"""Saving the progress of a long fit, so that the same call resumes after a crash.
 
 A fit is a series of stages, such as its chains. A stage's file is named after a digest of the
 fit's data, its settings and tftm's own code, so a checkpoint of anything else is never found.
@@ -20,13 +20,14 @@ from tftm.runtime.files import PathLike, remove_scratch
 from tftm.runtime.workers import WorkerGroup
 
 _SUFFIX = ".checkpoint"
+_MIN_WORK_TO_SAVE_RATIO = 20  # saves are spaced so that they take at most a twentieth of the time
 
 
-def digest(*values: Any) -> str:
-    """Of arrays, sparse matrices and plain values, nested in any way."""
+def digest(*values: object) -> str:
+    """Return a short hash of arrays, sparse matrices and plain values, nested in any way."""
     hashed = hashlib.sha256()
 
-    def add(value: Any) -> Any:
+    def add(value: Any) -> object:
         if hasattr(value, "indptr"):
             return [value.data, value.indices, value.indptr]
         array = np.ascontiguousarray(value)
@@ -38,13 +39,19 @@ def digest(*values: Any) -> str:
 
 
 def code_digest() -> str:
-    """Another version may lay its tables out otherwise, and would misread a checkpoint."""
+    """Hash tftm's source code.
+
+    Another version may lay its tables out differently, and would misread a checkpoint.
+    """
     sources = sorted(Path(__file__).parents[1].rglob("*.py"))
     return digest([source.read_text("utf-8") for source in sources])
 
 
 class CheckpointFolder:
-    """All of one fit's checkpoints. Every worker of a team keeps its own."""
+    """The checkpoints of all stages of one fit. Every worker keeps its own files.
+
+    `identity` is a digest of the fit's data and settings, and `seconds` the time between saves.
+    """
 
     def __init__(
         self, folder: PathLike, identity: str, seconds: float, workers: WorkerGroup
@@ -57,19 +64,18 @@ class CheckpointFolder:
 
 
 class Checkpoints:
-    """One stage's checkpoints."""
+    """The checkpoints of one stage, each of which is a snapshot taken after a numbered step."""
 
-    def __init__(self, home: CheckpointFolder, prefix: str) -> None:
-        self._home, self._prefix, self._saved_step = home, prefix, -1
+    def __init__(self, shared: CheckpointFolder, prefix: str) -> None:
+        self._shared, self._prefix, self._saved_step = shared, prefix, -1
         self._began = self._last_saved = time.monotonic()
-        self._wait = home.seconds
+        self._interval = shared.seconds
 
     def load(self) -> Any:
-        """The latest snapshot that every worker has whole, or None."""
-        workers = self._home.workers
-        for step in sorted(
-            set.intersection(*map(set, workers.gather(self._steps()))), reverse=True
-        ):
+        """Return the latest snapshot that every worker has undamaged, or None."""
+        workers = self._shared.workers
+        shared_steps = set.intersection(*map(set, workers.gather(self._steps())))
+        for step in sorted(shared_steps, reverse=True):
             snapshot = None
             with suppress(DamagedArchive, OSError):
                 [snapshot] = read_archive(self._path(step), ["snapshot"])
@@ -78,47 +84,51 @@ class Checkpoints:
                 return snapshot
         return None
 
-    def save_if_due(self, step: int, snapshot: Callable[[], Any]) -> None:
-        self._save(time.monotonic() - self._last_saved >= self._wait, step, snapshot)
+    def save_if_due(self, step: int, snapshot: Callable[[], object]) -> None:
+        self._save(time.monotonic() - self._last_saved >= self._interval, step, snapshot)
 
-    def save_finished(self, step: int, snapshot: Callable[[], Any]) -> None:
-        """A later stage may crash too, so keep any stage that was long enough to miss."""
-        long = self._saved_step >= 0 or time.monotonic() - self._began >= self._home.seconds / 2
-        self._save(long and step != self._saved_step, step, snapshot)
+    def save_finished(self, step: int, snapshot: Callable[[], object]) -> None:
+        """Save a finished stage if it would be slow to repeat, since a later stage may crash."""
+        is_long = (
+            self._saved_step >= 0 or time.monotonic() - self._began >= self._shared.seconds / 2
+        )
+        self._save(is_long and step != self._saved_step, step, snapshot)
 
-    def remember(self, compute: Callable[[], Any]) -> Any:
-        """For a stage that is all or nothing."""
+    def remember[Result](self, compute: Callable[[], Result]) -> Result:
+        """Return the saved result of `compute`, or run it. Use it for a stage that has no steps."""
         result = self.load()
         if result is None:
             result = compute()
             self.save_finished(0, lambda: result)
         return result
 
-    def _save(self, due: bool, step: int, snapshot: Callable[[], Any]) -> None:
-        workers, began = self._home.workers, time.monotonic()
+    def _save(self, due: bool, step: int, snapshot: Callable[[], object]) -> None:
+        workers, began = self._shared.workers, time.monotonic()
         if not workers.sum(np.array(int(due))):
             return
         try:
-            self._home.folder.mkdir(parents=True, exist_ok=True)
+            self._shared.folder.mkdir(parents=True, exist_ok=True)
             write_archive(self._path(step), {"snapshot": snapshot()})
             failed = 0
         except (UserError, OSError) as error:
             logger.warning("Carrying on without a new checkpoint: %s", error)
             failed = 1
-        # Older ones go only once every worker has the new one.
+        # Delete older checkpoints only once every worker has the new one.
         if not workers.sum(np.array(failed)):
             self._saved_step = step
             for older in set(self._steps()) - {step}:
                 self._path(older).unlink()
         self._last_saved = time.monotonic()
-        if self._home.seconds:
-            self._wait = max(self._home.seconds, 20 * (self._last_saved - began))
+        if self._shared.seconds:
+            self._interval = max(
+                self._shared.seconds, _MIN_WORK_TO_SAVE_RATIO * (self._last_saved - began)
+            )
 
     def _path(self, step: int) -> Path:
-        return self._home.folder / f"{self._prefix}.{step}{_SUFFIX}"
+        return self._shared.folder / f"{self._prefix}.{step}{_SUFFIX}"
 
     def _steps(self) -> list[int]:
-        paths = self._home.folder.glob(f"{self._prefix}.*{_SUFFIX}")
+        paths = self._shared.folder.glob(f"{self._prefix}.*{_SUFFIX}")
         return [int(path.suffixes[-2][1:]) for path in paths]
 
 
@@ -127,7 +137,7 @@ def has_checkpoints(folder: PathLike | None) -> bool:
 
 
 def remove_checkpoints(folder: PathLike, prefix: str) -> None:
-    """One fit's files, half-written ones too, and the folder if nothing else is in it."""
+    """Delete one fit's files, half-written ones too, and the folder if it is then empty."""
     for path in Path(folder).glob(f"{prefix}.*{_SUFFIX}"):
         path.unlink(missing_ok=True)
     remove_scratch(Path(folder), f"{prefix}.*")

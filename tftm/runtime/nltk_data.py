@@ -1,4 +1,4 @@
-"""NLTK's data packages are fetched by the user, never by this library."""
+"""Checking for NLTK's data packages, which the user downloads and this library never does."""
 
 from tftm.errors import UserError
 

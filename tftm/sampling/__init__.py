@@ -1,1 +1,6 @@
-"""The one Gibbs sampler. A model only states a `Problem`; see docs/architecture.md."""
+"""The collapsed Gibbs sampler that all topic models share.
+
+A model states a `Problem`, `lay_out` arranges it in tables, and a `Chain` samples it. The docstring
+of `sweep` defines blocks, shards, parts, cells and bands. Equation numbers refer to the paper in
+docs/paper.md, and docs/architecture.md explains how XLA shapes this code.
+"""

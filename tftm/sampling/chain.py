@@ -1,8 +1,8 @@
-"""The chain driver: burn-in, stopping, kept samples, checkpoints and the team's exchange."""
+"""Running a Markov chain: burn-in, stopping, kept samples, checkpoints and syncing workers."""
 
 import time
 from dataclasses import asdict, dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 import tensorflow as tf
@@ -21,25 +21,35 @@ from tftm.sampling.sweep import joined
 from tftm.sampling.watcher import Watcher
 from tftm.settings.schedule import CHECK_INTERVAL, MOST_BURN_IN, Schedule, is_stable, next_reading
 
-_WORK_A_CALL = 50_000_000  # about half a second, so that Ctrl-C and the bar stay prompt
+_WORK_PER_CALL = 50_000_000  # about half a second, so that Ctrl-C and the bar stay prompt
 
 
 @dataclass
 class ChainRecord:
-    """A chain's course so far, in plain values."""
+    """The progress of a chain and its current priors, in values that a checkpoint can hold."""
 
-    alpha: Any
+    alpha: float | np.ndarray
     beta: float
     first_sample: int | None
     sweep: int = 0
     n_kept: int = 0
     curve: list[list[float]] = field(default_factory=list)  # (sweep, training perplexity)
     word_log_likelihoods: list[float] = field(default_factory=list)  # of the kept samples
-    log_likelihood: float = 0.0  # joint, a token, of the last sample
+    log_likelihood: float = 0.0  # joint, per token, of the last sample
     sweep_seconds: float = 0.0
 
 
+class _Snapshot(TypedDict):
+    """What a checkpoint holds of a chain."""
+
+    record: dict  # the fields of a `ChainRecord`
+    state: list[np.ndarray]  # the tables of a `State`
+    kept: list[np.ndarray]  # the sums and the presence counts, once a sample has been kept
+
+
 class ChainResult(NamedTuple):
+    """The topic-term counts, averaged over the kept samples, and the chain's record."""
+
     counts: TopicTerms
     record: ChainRecord
 
@@ -47,23 +57,33 @@ class ChainResult(NamedTuple):
 def lay_out(
     problem: Problem, workers: WorkerGroup = SINGLE_WORKER, like: dict[str, int] | None = None
 ) -> Layout:
-    return (OpenLayout if problem.candidates is None else ListedLayout)(problem, workers, like)
+    """Arrange a problem for sampling. `like` is explained in `Layout`."""
+    layout_class = OpenLayout if problem.candidates is None else ListedLayout
+    return layout_class(problem, workers, like)
 
 
 @per_shape()
 def _with_sample(
     sums: list[tf.Tensor], presence: list[tf.Tensor], by_term: list[tf.Tensor]
 ) -> tuple[list[tf.Tensor], list[tf.Tensor]]:
+    """Add a sample's counts to `sums`, and add 1 to `presence` wherever a count is non-zero."""
+
     def added(total: tf.Tensor, more: tf.Tensor) -> tf.Tensor:
         return total + tf.cast(more, total.dtype)
 
-    return list(map(added, sums, by_term)), list(
-        map(added, presence, (part > 0 for part in by_term))
-    )
+    new_sums = list(map(added, sums, by_term))
+    new_presence = list(map(added, presence, (part > 0 for part in by_term)))
+    return new_sums, new_presence
 
 
 class Chain:
-    """`seed` is any list of integers. `readings` off skips perplexity, for a fixed schedule."""
+    """One Markov chain over a layout, which `run` samples to the end of its schedule.
+
+    `seed` is any list of integers. A reading is a periodic measurement of training perplexity,
+    which decides when burn-in ends, so `readings` may be off only with a fixed schedule.
+    `learn_priors` fits α and β during burn-in, and `likelihoods` records log p(w | z) for each kept
+    sample.
+    """
 
     def __init__(
         self,
@@ -92,8 +112,8 @@ class Chain:
             self._restore(saved)
         else:
             self.state = layout.start(self._key)
-            self._exchange(layout.fixed)
-            self._read(seconds=0.0)
+            self._sync_workers(layout.fixed)
+            self._take_reading(seconds=0.0)
             self._keep_if_due()
 
     def run(self) -> ChainResult:
@@ -105,7 +125,7 @@ class Chain:
                 seconds = self._advance(n_sweeps)
                 bar.update(n_sweeps)
                 if record.sweep in (reading, self.schedule.sweeps):
-                    self._read(seconds / n_sweeps)
+                    self._take_reading(seconds / n_sweeps)
                 self._keep_if_due()
                 if self._checkpoints:
                     self._checkpoints.save_if_due(record.sweep, self._snapshot)
@@ -131,24 +151,27 @@ class Chain:
         return None if first is None else first + self.record.n_kept * self.schedule.interval
 
     def _sweeps_until(self, reading: int) -> int:
+        """Return how many sweeps to run in one call. Workers must sync after every sweep."""
         if self.layout.workers.size > 1:
             return 1
         stop = reading if self._next_sample is None else min(reading, self._next_sample)
-        return min(stop - self.record.sweep, max(_WORK_A_CALL // max(self.layout.work, 1), 1))
+        return min(stop - self.record.sweep, max(_WORK_PER_CALL // max(self.layout.work, 1), 1))
 
     def _advance(self, n_sweeps: int) -> float:
+        """Run some sweeps, and return the seconds that they took."""
         record, began = self.record, time.perf_counter()
         before = joined(self.state.by_term) if self.layout.workers.size > 1 else None
         priors = (record.alpha, record.beta)
         self.layout.sweep(self.state, *priors, self._key, record.sweep + 1, n_sweeps)
-        self._exchange(before)
+        if before is not None:
+            self._sync_workers(before)
         seconds = time.perf_counter() - began
         record.sweep += n_sweeps
         record.sweep_seconds += seconds
         return seconds
 
-    def _exchange(self, before: Any) -> None:
-        """Add the other workers' changes to the counts by term, which all held equal before."""
+    def _sync_workers(self, before: np.ndarray) -> None:
+        """Add the other workers' changes to the counts by term. All workers began at `before`."""
         layout, state = self.layout, self.state
         if layout.workers.size == 1:
             return
@@ -160,20 +183,24 @@ class Chain:
             table.assign(band)
         state.by_topic.assign(layout.topic_totals(shared))
 
-    def _read(self, seconds: float) -> None:
+    def _take_reading(self, seconds: float) -> None:
+        """Update the priors, measure perplexity, and end burn-in if it has levelled off.
+
+        `seconds` is the time of one sweep.
+        """
         record, layout, state = self.record, self.layout, self.state
         if self._learn_priors and record.sweep >= 2 * CHECK_INTERVAL and not record.n_kept:
             record.alpha = learning.learn_alpha(layout, state, record.alpha)
             record.beta = learning.learn_beta(layout, state, record.beta)
         if not self._readings:
             return
-        figures = {"perplexity/training": layout.perplexity(state, record.alpha, record.beta)}
-        record.curve.append([record.sweep, figures["perplexity/training"]])
+        metrics = {"perplexity/training": layout.perplexity(state, record.alpha, record.beta)}
+        record.curve.append([record.sweep, metrics["perplexity/training"]])
         if seconds:
-            figures["speed/sweeps_per_second"] = 1 / seconds
+            metrics["speed/sweeps_per_second"] = 1 / seconds
         self._watcher.record(
             record.sweep,
-            figures,
+            metrics,
             lambda: layout.topic_terms(state.by_term),
             record.alpha,
             record.beta,
@@ -203,8 +230,8 @@ class Chain:
             likelihood = learning.word_log_likelihood(self.layout, self.state, record.beta)
             record.word_log_likelihoods.append(likelihood)
 
-    def _snapshot(self) -> dict[str, Any]:
-        """With the bands joined, so that it resumes on any number of cores."""
+    def _snapshot(self) -> _Snapshot:
+        """Return the chain's state with its bands joined, so it resumes on any number of cores."""
         *tables, by_topic = self.state
         return {
             "record": asdict(self.record),
@@ -212,11 +239,9 @@ class Chain:
             "kept": [joined(table) for table in (self._sums, self._presence) if table],
         }
 
-    def _restore(self, saved: dict[str, Any]) -> None:
-        self.record, self.state = (
-            ChainRecord(**saved["record"]),
-            self.layout.state_of(*saved["state"]),
-        )
+    def _restore(self, saved: _Snapshot) -> None:
+        self.record = ChainRecord(**saved["record"])
+        self.state = self.layout.state_of(*saved["state"])
         if saved["kept"]:
             self._sums, self._presence = (
                 list(map(tf.constant, np.split(table, self.layout.n_bands)))

@@ -1,7 +1,6 @@
 """Tables for open topics: a dense row of counts for each term and each document."""
 
 import math
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -9,7 +8,7 @@ from scipy import sparse
 
 from tftm.arrays import rows_of
 from tftm.errors import UserError
-from tftm.sampling.blocks import Dealt, Room, padded_size
+from tftm.sampling.blocks import BlockCapacity, Cell, padded_size
 from tftm.sampling.compiling import shareable_zeros
 from tftm.sampling.layout import Layout, narrowest
 from tftm.sampling.open_draw import OpenBlocks, topic_grid
@@ -18,6 +17,8 @@ from tftm.sampling.sweep import State, joined
 
 
 class OpenLayout(Layout):
+    """The layout for documents that may use every topic, as in plain LDA."""
+
     work_for_shards = (50_000, 135_000, 540_000, 2_200_000)
     block_work = (256, 512, 1024)
 
@@ -35,8 +36,8 @@ class OpenLayout(Layout):
         self._row_of_term = np.empty(self.n_terms, np.int32)
         for part, size in enumerate(n_terms):
             self._row_of_term[self.part_of_term == part] = part * self._term_rows + np.arange(size)
-        most = max(rows.stop - rows.start for rows in self.shards)
-        self._document_rows = self._size("documents", padded_size(most, 512 // n_parts))
+        largest = max(rows.stop - rows.start for rows in self.shards)
+        self._document_rows = self._size("documents", padded_size(largest, 512 // n_parts))
         self.document_table_size = self._document_rows * self.width
         if max(self._document_rows, self._term_rows) * n_parts * self.width >= 2**31:
             raise UserError(
@@ -51,10 +52,10 @@ class OpenLayout(Layout):
             fixed[self._row_of_term[term], topic] = weighted
         self.fixed = fixed.ravel()
 
-    def _room(self, work: int) -> Room:
-        return Room(work, work)
+    def _room(self, work: int) -> BlockCapacity:
+        return BlockCapacity(work, work)
 
-    def _empty_blocks(self, n_blocks: int, room: Room) -> tuple[OpenBlocks, type]:
+    def _empty_blocks(self, n_blocks: int, room: BlockCapacity) -> tuple[OpenBlocks, type]:
         shape = (n_blocks, room.tokens)
         blocks = OpenBlocks(
             weight=shareable_zeros(shape, self.term_weights.dtype),
@@ -64,24 +65,24 @@ class OpenLayout(Layout):
         )
         return blocks, narrowest(self.width)
 
-    def _fill(self, blocks: OpenBlocks, dealt: Dealt, shard: int) -> None:  # type: ignore[override]
+    def _fill(self, blocks: OpenBlocks, cell: Cell, shard: int) -> None:  # type: ignore[override]
         blocks.shard[:] = in_band = shard % self.band_size
-        blocks.term[:] = self._row_of_term[dealt.term] % (self.band_size * self._term_rows)
-        in_shard = np.maximum(dealt.document - self.shards[shard].start, 0)
+        blocks.term[:] = self._row_of_term[cell.term] % (self.band_size * self._term_rows)
+        in_shard = np.maximum(cell.document - self.shards[shard].start, 0)
         blocks.document[:] = in_band * self._document_rows + in_shard
 
     def priors(self, alpha: float | np.ndarray, beta: float) -> tuple[Priors, ...]:
-        spare = (0, self.width - self.n_topics)
+        padding = (0, self.width - self.n_topics)
         totals = np.pad(
-            np.full(self.n_topics, float(beta) * self.n_terms), spare, constant_values=np.inf
+            np.full(self.n_topics, float(beta) * self.n_terms), padding, constant_values=np.inf
         )
         alpha = self._unreserved(alpha)
-        alpha = np.pad(alpha, spare) if np.ndim(alpha) else alpha
+        alpha = np.pad(alpha, padding) if np.ndim(alpha) else alpha
         return (Priors.of(alpha, beta, totals, self.unit),) * self.n_bands
 
     def _pairs(self, by_term: tuple[tf.Tensor, ...]) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-        held = tf.reshape(tf.concat([part > 0 for part in by_term], 0), [-1, self.width])
-        term, topic = tf.unstack(tf.where(tf.gather(held, self._row_of_term)), 2, axis=1)
+        nonzero = tf.reshape(tf.concat([part > 0 for part in by_term], 0), [-1, self.width])
+        term, topic = tf.unstack(tf.where(tf.gather(nonzero, self._row_of_term)), 2, axis=1)
         return term, topic, tf.gather(self._row_of_term.astype(np.int64), term) * self.width + topic
 
     def topic_totals(self, by_term: np.ndarray) -> np.ndarray:
@@ -97,7 +98,9 @@ class OpenLayout(Layout):
         prior_tokens = self.problem.prior_tokens
         return counts if prior_tokens is None else counts - prior_tokens
 
-    def document_priors(self, alpha: float | np.ndarray, used: sparse.csr_array) -> Any:
+    def document_priors(
+        self, alpha: float | np.ndarray, used: sparse.csr_array
+    ) -> float | np.ndarray:
         shared = np.broadcast_to(self._unreserved(alpha), self.n_topics)[used.indices]
         if self.problem.prior_tokens is None or not used.nnz:
             return shared
@@ -109,6 +112,7 @@ class OpenLayout(Layout):
         return sums if prior_tokens is None else sums + prior_tokens.sum(1)
 
     def _unreserved(self, alpha: float | np.ndarray) -> float | np.ndarray:
+        """Return α with 0 for the reserved topics."""
         reserved = self.problem.reserved
         return alpha if reserved is None else np.where(reserved, 0, alpha)
 
@@ -116,6 +120,6 @@ class OpenLayout(Layout):
         tables = super()._empty_documents()
         if self.problem.prior_tokens is not None:
             for table, rows in zip(tables, self.shards, strict=True):
-                own = self.problem.prior_tokens[rows].tocoo()
-                table[own.row * self.width + own.col] = own.data
+                prior = self.problem.prior_tokens[rows].tocoo()
+                table[prior.row * self.width + prior.col] = prior.data
         return tables

@@ -1,4 +1,4 @@
-"""What a model tells the sampler."""
+"""The sampler's input, `Problem`, and its output, `TopicTerms`."""
 
 from typing import NamedTuple
 
@@ -8,6 +8,11 @@ from scipy import sparse
 
 
 class Problem(NamedTuple):
+    """A topic model to sample: the token counts, the topics that each document may use, and priors.
+
+    Topics are called open when `candidates` is None, and listed otherwise.
+    """
+
     counts: sparse.csr_array  # [documents, terms] tokens
     n_topics: int
     # [documents, topics]: the stored entries are the topics that a document may use. A document
@@ -17,8 +22,8 @@ class Problem(NamedTuple):
     alpha: float | np.ndarray
     beta: float
     term_weights: np.ndarray | None = None  # [terms] what one token adds to every count
-    seeds: sparse.csr_array | None = None  # [terms, topics] tokens that never move; open topics
-    # [documents, topics] whole numbers that are added to α, as tokens that never move; open topics
+    seeds: sparse.csr_array | None = None  # [terms, topics] fixed tokens; only for open topics
+    # [documents, topics] whole numbers that are added to α, as fixed tokens; only for open topics
     prior_tokens: sparse.csr_array | None = None
     # [topics] whose α is 0, so that only documents with prior tokens there may use them. Every
     # document must be left a topic.
@@ -26,7 +31,7 @@ class Problem(NamedTuple):
 
 
 class TopicTerms(NamedTuple):
-    """The paper's SN as its non-zero entries, in order of term, then of topic."""
+    """The non-zero topic-term counts (the paper's SN), sorted by term, then by topic."""
 
     term: tf.Tensor  # [pairs] int32
     topic: tf.Tensor  # [pairs] int32
@@ -50,7 +55,7 @@ class TopicTerms(NamedTuple):
 
     @classmethod
     def of_matrix(cls, counts: sparse.sparray, frequency: np.ndarray | None = None) -> TopicTerms:
-        """From [terms, topics] counts. C_v is read off them unless given."""
+        """Convert [terms, topics] counts. `frequency`, which is C_v, is counted unless given."""
         rows = sparse.csr_array(counts)
         rows.sum_duplicates()
         rows.eliminate_zeros()
@@ -68,7 +73,7 @@ class TopicTerms(NamedTuple):
         return self.topic_total.shape[0]
 
     def matrix(self, values: tf.Tensor | None = None) -> sparse.csr_array:
-        """[terms, topics] in SciPy's form: the counts, or other values for the same pairs."""
+        """Return the counts, or other `values` for the same pairs, as a [terms, topics] matrix."""
         stored = np.asarray(self.count if values is None else values)
         places = (self.term.numpy(), self.topic.numpy())
         return sparse.csr_array((stored, places), shape=(self.n_terms, self.n_topics))

@@ -33,7 +33,10 @@ _LOG_UNIT = 2.0**-20  # sums of logarithms are integers, so their order does not
 
 
 class Band(NamedTuple):
-    """Some shards' tokens. All bands have one shape, and so share one compiled program."""
+    """The tokens of the shards that one core takes.
+
+    All bands have one shape, and so share one compiled program.
+    """
 
     blocks: Blocks  # stacked, with equal room for each shard
     order: tf.Tensor  # the blocks in use, as a sweep visits them
@@ -45,11 +48,15 @@ class Band(NamedTuple):
         return type(self.blocks)(*(tf.gather(column, number) for column in self.blocks))
 
     def bounds(self, round_: tf.Tensor) -> list[tf.Tensor]:
+        """Return where a round's blocks start and end in `order`."""
         return [tf.gather(self.round_starts, round_ + ahead) for ahead in (0, 1)]
 
 
 class State(NamedTuple):
-    """Sweeps change it in place. Joined end to end, the bands' tables are the same on any cores."""
+    """The topic assignments and the counts, which sweeps change in place.
+
+    Joined end to end, the bands' tables are the same on any number of cores.
+    """
 
     assignments: tuple[tf.Variable, ...]  # [band of shards]
     by_term: tuple[tf.Variable, ...]  # [band of parts]
@@ -58,7 +65,7 @@ class State(NamedTuple):
 
 
 def joined(table: Sequence[tf.Variable | tf.Tensor]) -> np.ndarray:
-    """A copy of one table's bands, end to end."""
+    """Return a copy of one table, with its bands joined end to end."""
     return np.concatenate([np.asarray(tf.convert_to_tensor(band)) for band in table])
 
 
@@ -82,8 +89,8 @@ def resample_round(
         block, before = band.block(number), barrier(tf.cast(tf.gather(assigned, number), tf.int32))
         weight = tf.cast(block.weight, dtype)
         held = weight * tf.cast(sweep > 0, dtype)
-        own_key = barrier(fork(key, band.first_block + number))
-        after = barrier(block.draw(before, held, counts, priors, own_key))
+        block_key = barrier(fork(key, band.first_block + number))
+        after = barrier(block.draw(before, held, counts, priors, block_key))
         changes = tf.concat([weight, -held], 0)
         moved = (
             tf.tensor_scatter_nd_add(
@@ -115,7 +122,7 @@ def run_sweeps(
     key: tf.Tensor,
     numbers: tf.Tensor,
 ) -> None:
-    """The sweeps numbered from `numbers[0]` up to `numbers[1]`. Number 0 places the tokens."""
+    """Run the sweeps in `range(*numbers)`. Sweep 0 gives the tokens their first topics."""
     handles = tf.nest.map_structure(Handle.of, state)
     at_once = min(len(bands), n_cores()) if len(bands) > 1 else 1
     _run_sweeps(bands, n_shards, handles, priors, key, numbers, at_once)
@@ -131,7 +138,7 @@ def _run_sweeps(
     numbers: tf.Tensor,
     at_once: int,
 ) -> None:
-    """One loop over all sweeps' rounds, which holds one call for each band."""
+    """Loop over the rounds of all sweeps, with at most `at_once` bands running at a time."""
     n_bands = len(bands)
     parts = tf.stack([table.resource for table in state.by_term])
 
@@ -159,6 +166,8 @@ def _run_sweeps(
 
 @per_shape(jit_compile=True)
 def _round_log_mass(band: Band, round_: tf.Tensor, counts: Counts, priors: Priors) -> tf.Tensor:
+    """Return one round's part of `log_mass`, as partial sums in units of `_LOG_UNIT`."""
+
     def add_block(place: tf.Tensor, sums: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         block = band.block(tf.gather(band.order, place))
         mass = tf.where(block.weight > 0, block.mass(counts, priors), 1.0)
@@ -173,7 +182,7 @@ def _round_log_mass(band: Band, round_: tf.Tensor, counts: Counts, priors: Prior
 def log_mass(
     bands: tuple[Band, ...], n_shards: int, state: State, priors: tuple[Priors, ...]
 ) -> float:
-    """The sum of log Σ_c (n_dc + α) Φ_cw over the sampled tokens, for Eq. 5."""
+    """Return the sum of log Σ_c (n_dc + α) Φ_cw over the sampled tokens, for perplexity (Eq. 5)."""
     by_topic = tf.tile(state.by_topic, [n_shards // len(bands)])
 
     def of_band(number: int) -> int:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import tensorflow as tf
 from tqdm import tqdm
 
@@ -15,6 +15,7 @@ from tftm.sampling.problem import TopicTerms
 
 
 def write_curve(folder: PathLike, tag: str, points: Iterable[list[float]]) -> None:
+    """Write (step, value) points as one TensorBoard curve."""
     writer = _writer(folder)
     with writer.as_default():
         for step, value in points:
@@ -22,7 +23,7 @@ def write_curve(folder: PathLike, tag: str, points: Iterable[list[float]]) -> No
     writer.close()
 
 
-def _writer(folder: PathLike) -> Any:
+def _writer(folder: PathLike) -> tf.summary.SummaryWriter:
     try:
         Path(folder).mkdir(parents=True, exist_ok=True)
         return tf.summary.create_file_writer(str(folder), flush_millis=5000)
@@ -32,18 +33,18 @@ def _writer(folder: PathLike) -> Any:
 
 @dataclass
 class Watcher:
-    """Watching never changes what a chain draws."""
+    """The progress bar and TensorBoard log of one chain. It never changes what the chain draws."""
 
     name: str = "sampling"
     progress: bool = False
     folder: Path | None = None  # TensorBoard's run
-    # From the current counts, α and β. With `training` off, only this curve is written.
-    held_out_perplexity: Callable[[TopicTerms, Any, float], float] | None = None
+    # It takes the current counts, α and β. With `training` off, only this curve is written.
+    held_out_perplexity: Callable[[TopicTerms, float | np.ndarray, float], float] | None = None
     top_terms: Callable[[TopicTerms], str] | None = None
     training: bool = True
 
     @cached_property
-    def _summaries(self) -> Any:
+    def _summaries(self) -> tf.summary.SummaryWriter:
         return _writer(self.folder) if self.folder else tf.summary.create_noop_writer()
 
     def bar(self, done: int, total: int | None) -> tqdm:
@@ -52,15 +53,22 @@ class Watcher:
             disable=not self.progress,
         )  # fmt: skip
 
-    def record(self, sweep: int, figures: dict[str, float], counts: Callable, *priors: Any) -> None:
-        """`counts` gives the chain's current `TopicTerms`, which cost something to build."""
+    def record(
+        self,
+        sweep: int,
+        metrics: dict[str, float],
+        counts: Callable[[], TopicTerms],
+        alpha: float | np.ndarray,
+        beta: float,
+    ) -> None:
+        """Log one reading. `counts` is called only if needed, since its result is slow to build."""
         if not self.folder:
             return
-        figures = dict(figures) if self.training else {}
+        metrics = dict(metrics) if self.training else {}
         if self.held_out_perplexity:
-            figures["perplexity/held_out"] = self.held_out_perplexity(counts(), *priors)
+            metrics["perplexity/held_out"] = self.held_out_perplexity(counts(), alpha, beta)
         with self._summaries.as_default(step=sweep):
-            for tag, value in figures.items():
+            for tag, value in metrics.items():
                 tf.summary.scalar(tag, value)
             if self.top_terms and sweep % 100 == 10:
                 tf.summary.text("top_terms", self.top_terms(counts()))

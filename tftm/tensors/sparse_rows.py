@@ -9,13 +9,13 @@ from scipy import sparse
 from tftm.tensors.bags import Bags, ranges
 
 
-def scatter(values: tf.Tensor, places: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
-    """[size] zeros with the values at their places. `tf.scatter_nd` takes six times as long."""
-    return tf.math.unsorted_segment_sum(values, places, size)
+def scatter(values: tf.Tensor, indices: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
+    """Return `size` zeros with `values` at `indices`. `tf.scatter_nd` takes six times as long."""
+    return tf.math.unsorted_segment_sum(values, indices, size)
 
 
 class Entries(NamedTuple):
-    """Of a sparse table, in order of term, then of column."""
+    """The stored entries of a sparse [terms, columns] table, sorted by term, then by column."""
 
     term: tf.Tensor
     column: tf.Tensor
@@ -32,8 +32,8 @@ class Entries(NamedTuple):
         return Entries(*(tf.gather_nd(part, kept) for part in self))
 
 
-class Blocks(NamedTuple):
-    """The stored rows of some bags' terms."""
+class RowBlocks(NamedTuple):
+    """The blocks of a `SparseRows` table that belong to the terms of some bags."""
 
     document: tf.Tensor  # [blocks] ascending
     factor: tf.Tensor  # [blocks] the term's value in its bag
@@ -42,8 +42,11 @@ class Blocks(NamedTuple):
 
 
 class SparseRows:
-    """A row is cut into blocks of `width` entries, since `tf.gather` takes about as long to fetch
-    a block as one number. Its last block is filled up with zeros in the last column."""
+    """A sparse [terms, columns] table whose rows are cut into blocks of `width` entries.
+
+    `tf.gather` takes about as long to fetch a block as one number. A row's last block is padded
+    with zeros in the last column.
+    """
 
     def __init__(self, entries: Entries, n_terms: int, n_columns: int, width: int = 1) -> None:
         term, column, value = entries
@@ -52,19 +55,20 @@ class SparseRows:
         self._n_blocks = (lengths + width - 1) // width
         self._starts = tf.cumsum(self._n_blocks, exclusive=True)
         padding = tf.cumsum(self._n_blocks * width - lengths, exclusive=True)
-        places = tf.range(tf.size(term)) + tf.gather(padding, term)
+        indices = tf.range(tf.size(term)) + tf.gather(padding, term)
         size, last = tf.reduce_sum(self._n_blocks) * width, self._n_columns - 1
-        columns = last + scatter(column - last, places, size)
+        columns = last + scatter(column - last, indices, size)
         self._column = tf.reshape(columns, [-1, width])
-        self._value = tf.reshape(scatter(value, places, size), [-1, width])
+        self._value = tf.reshape(scatter(value, indices, size), [-1, width])
 
-    def blocks(self, bags: Bags) -> Blocks:
+    def blocks(self, bags: Bags) -> RowBlocks:
+        """Fetch the row of each entry's term."""
         n_blocks = tf.gather_nd(self._n_blocks, bags.term[:, None])
-        held = tf.where(n_blocks > 0)
-        starts = tf.gather(self._starts, tf.gather_nd(bags.term, held))
-        block, owner = ranges(starts, tf.gather_nd(n_blocks, held))
-        entry = tf.gather(held, owner)
-        return Blocks(
+        nonempty = tf.where(n_blocks > 0)
+        starts = tf.gather(self._starts, tf.gather_nd(bags.term, nonempty))
+        block, owner = ranges(starts, tf.gather_nd(n_blocks, nonempty))
+        entry = tf.gather(nonempty, owner)
+        return RowBlocks(
             tf.gather_nd(bags.document, entry),
             tf.gather_nd(bags.value, entry),
             tf.gather(self._column, block),
@@ -72,7 +76,7 @@ class SparseRows:
         )
 
     def product(self, bags: Bags) -> tf.Tensor:
-        """[documents, columns]"""
+        """Return the [documents, columns] product of the bags with this table."""
         blocks = self.blocks(bags)
         offsets = tf.searchsorted(blocks.document, tf.range(bags.n_documents + 1), out_type="int64")
         # Unlike other bincounts, this one adds in order on any number of cores.
@@ -85,15 +89,18 @@ class SparseRows:
         return tf.ensure_shape(sums, [None, self._n_columns])
 
     def entries(self, term: tf.Tensor, column: tf.Tensor) -> tf.Tensor:
-        """The table's values at these places, whose shapes broadcast."""
+        """Return the table's values at `[term, column]`. The two shapes broadcast."""
         keys, values = self._by_key
         wanted = self._key(term, column)
-        found = tf.reshape(tf.searchsorted(keys, tf.reshape(wanted, [-1])), tf.shape(wanted))
-        return tf.where(tf.gather(keys, found) == wanted, tf.gather(values, found), 0.0)
+        index = tf.reshape(tf.searchsorted(keys, tf.reshape(wanted, [-1])), tf.shape(wanted))
+        return tf.where(tf.gather(keys, index) == wanted, tf.gather(values, index), 0.0)
 
     @cached_property
     def _by_key(self) -> tuple[tf.Tensor, tf.Tensor]:
-        """Only explanations need these. A last key gives every search somewhere to land."""
+        """Return the entries' sorted keys and their values, which only explanations need.
+
+        An extra last key keeps the result of every search in bounds.
+        """
         with tf.init_scope():
             _, term = ranges(self._starts, self._n_blocks)
             keys = tf.reshape(self._key(term[:, None], self._column), [-1])

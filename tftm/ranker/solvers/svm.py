@@ -12,14 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from tftm.arrays import (
-    add_product,
-    add_transposed_product,
-    largest_in_rows,
-    rows_of,
-    sorted_unique,
-    with_values,
-)
+from tftm.arrays import largest_in_rows, rows_of, sorted_unique, with_values
+from tftm.runtime.unpublished import add_product, add_transposed_product
 
 _RIDGE = 1 / (2 * 0.6)  # 1 / 2C
 _CONSTANT_SQUARED = 0.01  # of the feature that carries the intercept
