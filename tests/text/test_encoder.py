@@ -17,9 +17,9 @@ from safetensors.numpy import load_file, save_file
 from tests.text import plain_bert
 from tests.text.tiny_bert import PIECE_LENGTH, SPECIAL, WIDTH, build, edit_json
 from tftm import Encoder, UserError
-from tftm.text.encoder import weights as weights_module
+from tftm.text.encoder import bert as bert_module
 from tftm.text.encoder.packing import PADDING, pack
-from tftm.text.encoder.pieces import MOST_TOKENS
+from tftm.text.encoder.pretrained import MAX_TOKENS_PER_TEXT
 
 WORDS = [f"w{number}" for number in range(40)]
 TOKENS = [*SPECIAL, *WORDS]
@@ -55,7 +55,7 @@ def expected(folder, texts, piece_length=PIECE_LENGTH, pool=np.mean, **options):
 
 @pytest.mark.parametrize(("products", "tolerance"), [(tf.float32, 1e-5), (tf.bfloat16, 4e-3)])
 def test_vectors_match_a_plain_bert(folder, monkeypatch, products, tolerance):
-    monkeypatch.setattr(weights_module, "product_type", lambda width: products)
+    monkeypatch.setattr(bert_module, "product_dtype", lambda width: products)
     texts = texts_of(1, 5, 14, 15, 40, 3)
     vectors = Encoder.open(folder).encode(texts)
     assert vectors.dtype == np.float32
@@ -102,7 +102,7 @@ def test_blank_texts_give_zeros_and_others_unit_length(encoder):
 
 
 def test_a_long_text_is_read_up_to_the_limit(encoder):
-    n_read = MOST_TOKENS // PIECE_LENGTH * (PIECE_LENGTH - 2)
+    n_read = MAX_TOKENS_PER_TEXT // PIECE_LENGTH * (PIECE_LENGTH - 2)
     words = texts_of(n_read)[0].split()
     shorter, whole, huge = encoder.encode(
         [" ".join(words[:-1]), " ".join(words), " " * 50_000 + " ".join(words * 100)]

@@ -9,8 +9,8 @@ from safetensors.numpy import load_file, save_file
 
 from tests.text.tiny_bert import WIDTH, build, edit_json
 from tftm import Encoder, UserError
+from tftm.text.encoder.config_files import read_config
 from tftm.text.encoder.pretrained import _digest
-from tftm.text.encoder.recipe import read_recipe
 from tftm.text.encoder.sources import Folder
 
 WORDS = ["red", "green"]
@@ -58,7 +58,7 @@ def test_the_digest_of_saved_models_keeps_its_form(folder):
 
     (folder / "tokenizer.json").write_text("a tokenizer")
     (folder / "model.safetensors").write_text("weights")
-    assert _digest(read_recipe(Folder(str(folder)))).startswith("7ce7ae3ac9205ac7")
+    assert _digest(read_config(Folder(str(folder)))).startswith("7ce7ae3ac9205ac7")
 
 
 @pytest.mark.parametrize(

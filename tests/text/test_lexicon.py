@@ -15,7 +15,7 @@ from tftm.text.characters import N_POWERS
 from tftm.text.fit_lexicon import fit_lexicon
 
 find_words = tf.function(
-    lambda *page: tokenizer.find_words(tokenizer.Joined(*page)),
+    lambda *page: tokenizer.find_words(tokenizer.JoinedTexts(*page)),
     input_signature=tokenizer.JOINED_SIGNATURE,
     autograph=False,
 )

@@ -14,11 +14,20 @@ import regex
 
 from tftm.data.documents import scramble
 
-GAP, LETTER, TRAILER, UNSPACED, SYMBOL, JOINER, HYPHEN, SIGN = range(8)
+# The kinds of character. The tokeniser compares them with `>=`, so their order matters.
+GAP = 0  # separates words
+LETTER = 1  # a letter, mark or digit
+TRAILER = 2  # belongs to the character before it, as an emoji's skin tone does
+UNSPACED = 3  # a letter of a script that is written without spaces
+SYMBOL = 4  # is a word by itself, such as an emoji or a currency sign
+JOINER = 5  # an apostrophe or underscore
+HYPHEN = 6
+SIGN = 7  # + or #, as in C++
 IRREGULAR = 8  # a flag beside the kind: the folded form is not one letter long
+
 N_CODES = 0x34000  # past the last Han ideograph; anything higher counts as a gap
-N_POWERS = 2**18
-_BASE = np.uint64(0x9E3779B97F4A7C15)
+N_POWERS = 2**18  # how many powers of the base are tabulated
+_BASE = np.uint64(0x9E3779B97F4A7C15)  # of the polynomial hash
 
 _UNSPACED_SCRIPTS = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ーｰ]"
 _INVISIBLE = r"\u00ad\u200c\u200d\u2060"
@@ -37,12 +46,14 @@ _KINDS = (
 
 
 class CharacterTables(NamedTuple):
+    """Look-up tables for the tokeniser. The first four are indexed by code point."""
+
     kind: np.ndarray
-    combines: np.ndarray  # continues the letter before it
-    value: np.ndarray
-    multiplier: np.ndarray
-    powers: np.ndarray  # the running product of multipliers, where none is irregular
-    inverse_powers: np.ndarray  # modulo 2^64
+    combines: np.ndarray  # whether it continues the letter before it
+    value: np.ndarray  # the hash of its folded form
+    multiplier: np.ndarray  # the base to the power of that form's length
+    powers: np.ndarray  # [N_POWERS] the running product of multipliers, where none is irregular
+    inverse_powers: np.ndarray  # [N_POWERS] their inverses modulo 2^64
 
 
 def code_points(text: str) -> np.ndarray:
@@ -50,7 +61,7 @@ def code_points(text: str) -> np.ndarray:
 
 
 def readable(word: str) -> str:
-    """The spelling under which a word of a text is stored and shown."""
+    """Return the lower-case spelling under which a word of a text is stored and shown."""
     if word.isascii():
         return word.lower()
     word = unicodedata.normalize("NFC", word).replace("’", "'").replace("İ", "i")
@@ -59,13 +70,16 @@ def readable(word: str) -> str:
 
 @cache
 def character_tables() -> CharacterTables:
-    everything = np.arange(N_CODES, dtype=np.int32).tobytes().decode("utf-32-le", "surrogatepass")
+    """Build the tables from Unicode's character properties."""
+    all_characters = (
+        np.arange(N_CODES, dtype=np.int32).tobytes().decode("utf-32-le", "surrogatepass")
+    )
 
     def matching(pattern: str) -> np.ndarray:
-        found = np.zeros(N_CODES, bool)
-        for run in regex.finditer(f"(?V1){pattern}+", everything):
-            found[run.start() : run.end()] = True
-        return found
+        matches = np.zeros(N_CODES, bool)
+        for run in regex.finditer(f"(?V1){pattern}+", all_characters):
+            matches[run.start() : run.end()] = True
+        return matches
 
     kind = np.zeros(N_CODES, np.int8)
     for number, pattern in _KINDS:
@@ -76,15 +90,17 @@ def character_tables() -> CharacterTables:
     changing = np.flatnonzero(matching(r"[\P{dt=none}\p{Changes_When_Casefolded}’]"))
     folded = [
         unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
-        for character in (everything[code].replace("İ", "i").replace("’", "'") for code in changing)
+        for character in (
+            all_characters[code].replace("İ", "i").replace("’", "'") for code in changing
+        )
     ]
-    # Marks take up no place, so that their order on a letter makes no difference.
+    # Combining marks do not advance the position, so their order on a letter makes no difference.
     marks = matching(r"\P{ccc=0}")
     multiplier[marks] = 1
     codes, lengths = code_points("".join(folded)), np.array([len(form) for form in folded])
     starts, steps = np.cumsum(lengths) - lengths, ~marks[codes]
-    places = np.cumsum(steps) - steps
-    powers = _BASE ** (places - np.repeat(places[starts], lengths)).astype(np.uint64)
+    positions = np.cumsum(steps) - steps
+    powers = _BASE ** (positions - np.repeat(positions[starts], lengths)).astype(np.uint64)
     value[changing] = np.add.reduceat(scramble(codes) * powers, starts)
     multiplier[changing] = _BASE ** np.add.reduceat(steps.astype(np.uint64), starts)
     ignored = matching(f"[{_INVISIBLE}{_SELECTORS}{_HYPHENS}]")

@@ -1,4 +1,4 @@
-"""Keys for spans of characters: polynomial hashes of their folded spellings, in tf ops.
+"""Computing the key of a span of characters, which is a polynomial hash of its folded spelling.
 
 A character adds its value times a shift, the product of the multipliers before it. A span's sum,
 divided by the shift at its start, is then the same wherever it stands.
@@ -13,7 +13,10 @@ from tftm.text.characters import N_POWERS, CharacterTables
 
 
 class RunningHash(NamedTuple):
-    """Over some spans of any characters, laid end to end."""
+    """Prefix sums over spans laid end to end, which give the key of any part of a span.
+
+    Unlike `run_keys`, it is right for irregular characters too.
+    """
 
     sums: tf.Tensor  # [their characters]
     shift: tf.Tensor  # [their characters]
@@ -23,13 +26,14 @@ class RunningHash(NamedTuple):
     def of_spans(
         cls, tables: CharacterTables, codes: tf.Tensor, start: tf.Tensor, length: tf.Tensor
     ) -> RunningHash:
-        """A character must follow each span."""
-        own = tf.gather(codes, ranges(start, length + 1)[0])
-        shift = tf.math.cumprod(tf.gather(tables.multiplier, own), exclusive=True)
-        sums = tf.cumsum(tf.gather(tables.value, own) * shift, exclusive=True)
+        """Hash the spans of `codes` with these starts and lengths. A character must follow each."""
+        span_codes = tf.gather(codes, ranges(start, length + 1)[0])
+        shift = tf.math.cumprod(tf.gather(tables.multiplier, span_codes), exclusive=True)
+        sums = tf.cumsum(tf.gather(tables.value, span_codes) * shift, exclusive=True)
         return cls(sums, shift, tf.cumsum(length + 1, exclusive=True))
 
     def key(self, start: tf.Tensor, stop: tf.Tensor) -> tf.Tensor:
+        """Return the keys of `[start, stop)`, which are positions in the concatenated spans."""
         shifted = tf.gather(self.sums, stop) - tf.gather(self.sums, start)
         return shifted * _inverse(tf.gather(self.shift, start))
 
@@ -42,11 +46,11 @@ def run_keys(
     runs: tf.Tensor,
     start: tf.Tensor,
 ) -> tuple[tf.Tensor, tf.Tensor]:
-    """Keys for some [n, 1] of the runs that `bounds` cut the codes into.
+    """Quickly hash some of the runs that `bounds` cut the codes into.
 
-    `start` is each one's. Shifts are taken to be the base's first N_POWERS powers, so a key is
-    wrong if its run ends past those, or holds an irregular character. The second result marks
-    the runs that hold none.
+    `runs` holds their [n, 1] indices, and `start` their first positions. Shifts are taken to be the
+    base's first N_POWERS powers, so a key is wrong if its run ends past those, or holds an
+    irregular character. Return the keys, and which runs hold no irregular character.
     """
     size = tf.size(codes)
     powers = tf.slice(tf.pad(tables.powers, [[0, tf.maximum(size - N_POWERS, 0)]]), [0], [size])
@@ -62,8 +66,8 @@ def run_keys(
 
 
 def _inverse(odd: tf.Tensor) -> tf.Tensor:
-    """The inverse modulo 2^64, by Newton's iteration, which doubles the right bits each time."""
-    found = (3 * odd) ^ 2  # right in its last five bits
+    """Invert odd numbers modulo 2^64. Each step of Newton's iteration doubles the correct bits."""
+    inverse = (3 * odd) ^ 2  # right in its last five bits
     for _ in range(4):
-        found *= 2 - odd * found
-    return found
+        inverse *= 2 - odd * inverse
+    return inverse

@@ -21,13 +21,14 @@ _COMPOUNDING = {
     "swedish",
 }
 _WITHOUT_LEMMAS = {"basque", "nepali", "tamil", "yiddish"}  # in simplemma
-# The least share of all tokens, and number of different words. Running text is 20-50% function
-# words of its own language.
-_MAIN_LANGUAGE, _FURTHER_LANGUAGE = (0.10, 3), (0.04, 5)
+# To be detected, a language's function words need this share of all tokens, and this many distinct
+# words. Running text is 20-50% function words of its own language.
+_MAIN_LANGUAGE = (0.10, 3)
+_FURTHER_LANGUAGE = (0.04, 5)
 
 
 def language_name(given: str) -> str:
-    """The English name for a language's name or two-letter code."""
+    """Return the English name for a language's name or two-letter code."""
     for name, code in LANGUAGE_CODES.items():
         if given.lower() in (name, code):
             return name
@@ -38,14 +39,17 @@ def language_name(given: str) -> str:
 
 @cache
 def function_words() -> dict[str, frozenset[str]]:
+    """Return the built-in stop words of each language."""
     lines = resources.files(__package__).joinpath("function_words.txt").read_text("utf-8")
     lists = (block.split(":", 1) for block in lines.split("\n\n")[1:])
     return {language: frozenset(words.split()) for language, words in lists}
 
 
 def detect_languages(word_counts: Mapping[str, int]) -> list[str]:
-    """The languages whose function words fill the corpus, the main one first."""
-    total, claimed, found = max(sum(word_counts.values()), 1), set[str](), list[str]()
+    """Return the languages whose function words are common in the corpus, the main one first."""
+    total = max(sum(word_counts.values()), 1)
+    detected: list[str] = []
+    claimed: set[str] = set()  # the function words of the languages found so far
     while True:
         # Single letters are initials, units and variables as often as they are words.
         uses = {
@@ -55,14 +59,15 @@ def detect_languages(word_counts: Mapping[str, int]) -> list[str]:
             for language, words in function_words().items()
         }
         best = max(uses, key=lambda language: sum(uses[language]))
-        share, variety = _FURTHER_LANGUAGE if found else _MAIN_LANGUAGE
-        if sum(uses[best]) < share * total or len(uses[best]) < variety:
-            return found
-        found.append(best)
+        min_share, min_words = _FURTHER_LANGUAGE if detected else _MAIN_LANGUAGE
+        if sum(uses[best]) < min_share * total or len(uses[best]) < min_words:
+            return detected
+        detected.append(best)
         claimed |= function_words()[best]
 
 
 def stop_list(source: str, languages: Sequence[str]) -> set[str]:
+    """Return the languages' stop words from `source`, which is "builtin", "nltk" or "none"."""
     if source == "none":
         return set()
     if source == "nltk":
@@ -77,22 +82,25 @@ def stop_list(source: str, languages: Sequence[str]) -> set[str]:
 
 
 def has_compounds(languages: Sequence[str]) -> bool:
-    """Whether they all write compounds as one word, so that new ones turn up all the time."""
+    """Return whether all the languages write compounds as one word, so new words are common."""
     return bool(languages) and _COMPOUNDING.issuperset(languages)
 
 
 def has_stemmer(languages: Sequence[str]) -> bool:
-    """A mixture has none: one language's rules would damage the words of another."""
+    """Return whether there is a stemmer for these languages.
+
+    A mixture has none, since one language's rules would damage the words of another.
+    """
     return len(languages) == 1 and languages[0] in Stemmer.algorithms()
 
 
 def gains_by_lemmas(languages: Sequence[str]) -> bool:
-    """Whether a dictionary joins many forms that the stemmer misses. In English it does not."""
+    """Return whether lemmas join many forms that the stemmer misses. In English they do not."""
     return has_stemmer(languages) and languages[0] not in {"english", *_WITHOUT_LEMMAS}
 
 
 def base_forms(words: list[str], kind: str, languages: Sequence[str]) -> list[str]:
-    """Each word's stem or lemma. Words with equal base forms become one term."""
+    """Return each word's stem or lemma. Words with equal base forms become one term."""
     if kind == "wordnet":
         nltk_data.require("corpora/wordnet", "wordnet")
         from nltk.stem import WordNetLemmatizer
@@ -104,9 +112,11 @@ def base_forms(words: list[str], kind: str, languages: Sequence[str]) -> list[st
         import simplemma
 
         # simplemma has one dictionary for Bosnian, Croatian and Serbian.
-        codes = tuple("hbs" if each == "serbian" else LANGUAGE_CODES[each] for each in languages)
+        codes = tuple("hbs" if name == "serbian" else LANGUAGE_CODES[name] for name in languages)
         try:
-            lemma = partial(simplemma.lemmatize, lang=codes, low_memory=True)  # a fifth as much
+            lemma = partial(
+                simplemma.lemmatize, lang=codes, low_memory=True
+            )  # a fifth of the memory
             return [lemma(word).lower() if word else word for word in words]
         except ValueError as error:
             raise UserError("word_forms='lemma' needs a language that simplemma has") from error

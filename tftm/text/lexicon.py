@@ -1,11 +1,13 @@
-"""The table from word to term that a fit freezes, and its use on new texts."""
+"""The table from words to terms that a fit learns, and its use on new texts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from tftm.data.documents import UNKNOWN, Documents
 from tftm.data.phrases import Phrases
@@ -15,28 +17,33 @@ from tftm.runtime.threads import map_in_threads, on_cpu
 from tftm.text import tokenizer
 from tftm.text.inflections import Inflections
 from tftm.text.languages import has_compounds
-from tftm.text.reader import NO_SPANS, Reader
+from tftm.text.reader import NO_SPANS, TermReader
+from tftm.text.words import TextForm
 
-_TOKENS_TO_JUDGE = 50
+_MIN_TOKENS_TO_WARN = 50  # fewer tokens say too little about the share of unknown words
+_MIN_EXCESS_TO_WARN = 0.15  # how far that share must exceed the expected one
 
 
 @dataclass
 class Lexicon:
-    """Terms below `n_topical` are the topic model's. The rest, such as stop words, numbers and
-    signs, are seen by the ranker alone. Words are sorted by frequency, so their order tells
-    nothing of any text."""
+    """The words that a model knows, and the term that each one counts as.
 
-    form: str  # what the fit was given: "strings", "tokens" or "counts"
+    Terms below `n_topical` are topical: the topic model uses them. The rest are minor terms, such
+    as stop words, numbers and signs, which only the ranker sees. Words are sorted by frequency, so
+    their order reveals nothing of any text.
+    """
+
+    form: TextForm  # what the fit was given
     words: list[str]
-    word_terms: np.ndarray  # [words] each word's term, or UNKNOWN for a pruned matrix column
-    terms: list[str]  # each term's most widespread word
+    word_terms: np.ndarray  # [words] int32 term of each word, or UNKNOWN for a pruned matrix column
+    terms: list[str]  # for each term, its word that is in the most texts
     n_topical: int
-    document_counts: np.ndarray  # [terms] how many distinct training texts hold each
+    document_counts: np.ndarray  # [terms] int32; how many distinct training texts hold each
     languages: list[str]
     inflections: Inflections
     tokenizer_version: int
     expected_unknown_share: float  # of a new text's tokens, if it is like the training texts
-    phrases: Phrases
+    phrases: Phrases = Phrases()  # noqa: RUF009 (it is immutable, and older files lack it)
 
     def to_state(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -48,38 +55,47 @@ class Lexicon:
         return cls(**state)
 
     def encode(self, texts: Texts) -> Documents:
+        """Return the texts as term ids."""
         return self.locate(texts, spans=False)[0]
 
     @on_cpu()
     def locate(self, texts: Texts, spans: bool = True) -> tuple[Documents, np.ndarray]:
-        """Term ids, and if asked each token's [start, stop) characters, or tokens, in its text."""
+        """Return the texts as term ids and, with `spans`, each token's [start, stop) in its text.
+
+        Spans count characters in a string, and tokens otherwise.
+        """
         if isinstance(texts, list) and texts and self.form == "counts":
             raise UserError("this model was fitted on a count matrix, so it needs one to score")
         if isinstance(texts, list) and (not texts or isinstance(texts[0], str)):
             return self._read_strings(texts, spans)
         if isinstance(texts, list):
-            found = self._encode_tokens(texts)
+            documents = self._encode_tokens(texts)
         else:
-            found = self._encode_counts(texts)
+            documents = self._encode_counts(texts)
         if not spans:
-            return found, NO_SPANS
-        places = np.arange(len(found.terms)) - found.offsets[found.rows]
-        return found, np.stack([places, places + 1], 1)
+            return documents, NO_SPANS
+        positions = np.arange(len(documents.terms)) - documents.offsets[documents.rows]
+        return documents, np.stack([positions, positions + 1], 1)
 
     def as_new(self, documents: Documents, known: Documents) -> Documents:
-        """Training texts as they would be read if only the `known` ones had been trained on."""
+        """Re-read training texts as if only the `known` ones had been trained on.
+
+        Held-out texts then have unknown words, as really new texts do.
+        """
         if documents.keys is not None and known.keys is not None:
             return self.reader.as_new(documents, known)
         terms = np.arange(len(self.terms))
-        own = Documents(documents.terms, documents.offsets, vectors=documents.vectors)
-        return own.renumbered(np.where(np.isin(terms, known.terms), terms, UNKNOWN))
+        bare = Documents(documents.terms, documents.offsets, vectors=documents.vectors)
+        return bare.renumbered(np.where(np.isin(terms, known.terms), terms, UNKNOWN))
 
     def warn_of_unknown_words(self, documents: Documents) -> None:
-        if len(documents.terms) < _TOKENS_TO_JUDGE:
+        """Log a warning if far more of the words are unknown than the fit expected."""
+        if len(documents.terms) < _MIN_TOKENS_TO_WARN:
             return
         share = np.count_nonzero(documents.terms == UNKNOWN) / len(documents.terms)
         expected = self.expected_unknown_share
-        if share > expected + max(0.15, 3 * (expected / len(documents.terms)) ** 0.5):
+        standard_error = (expected / len(documents.terms)) ** 0.5
+        if share > expected + max(_MIN_EXCESS_TO_WARN, 3 * standard_error):
             logger.warning(
                 "%.0f%% of these texts' words are unknown to the model, which expected %.0f%%. "
                 "They may differ from the training texts in language or subject",
@@ -88,10 +104,10 @@ class Lexicon:
 
     def _read_strings(self, texts: list[Any], spans: bool) -> tuple[Documents, np.ndarray]:
         batches = tokenizer.text_batches(texts)
-        parts, places = zip(
+        parts, positions = zip(
             *map_in_threads(partial(self.reader.read, spans=spans), batches), strict=True
         )
-        return Documents.join(parts), np.concatenate(places)
+        return Documents.join(parts), np.concatenate(positions)
 
     @property
     def topical_terms(self) -> np.ndarray:
@@ -99,14 +115,14 @@ class Lexicon:
 
     @cached_property
     def terms_and_phrases(self) -> list[str]:
-        """All that a topic's list may show."""
+        """The topical terms and then the phrases, which are all that a topic's list may show."""
         return [*self.terms[: self.n_topical], *self.phrases.spellings]
 
-    def topical_terms_of(self, shown: int) -> set[int]:
-        """Of one of `terms_and_phrases`."""
-        if shown < self.n_topical:
-            return {shown}
-        terms = self.phrases.terms[shown - self.n_topical].tolist()
+    def topical_terms_of(self, index: int) -> set[int]:
+        """Return the topical terms that make up `terms_and_phrases[index]`."""
+        if index < self.n_topical:
+            return {index}
+        terms = self.phrases.terms[index - self.n_topical].tolist()
         return {term for term in terms if 0 <= term < self.n_topical}
 
     @property
@@ -116,14 +132,14 @@ class Lexicon:
         return [word if term in inflected else "" for term, word in enumerate(self.terms)]
 
     def term_of(self, word: str) -> int:
-        """The topical term for a word that the user typed, or UNKNOWN."""
+        """Return the topical term for a word that the user typed, or UNKNOWN."""
         term = self._word_terms.get(word, self._word_terms.get(word.lower(), UNKNOWN))
         return term if term < self.n_topical else UNKNOWN
 
     @cached_property
     @on_cpu()
-    def reader(self) -> Reader:
-        return Reader(
+    def reader(self) -> TermReader:
+        return TermReader(
             self.words,
             self.word_terms,
             self.inflections,
@@ -135,7 +151,7 @@ class Lexicon:
     def _word_terms(self) -> dict[str, int]:
         return dict(zip(self.words, self.word_terms.tolist(), strict=True))
 
-    def _encode_counts(self, counts: Any) -> Documents:
+    def _encode_counts(self, counts: sparse.csr_array) -> Documents:
         if self.form != "counts":
             raise UserError(f"this model was fitted on {self.form}, so it cannot score a matrix")
         if counts.shape[1] != len(self.words):
@@ -144,7 +160,7 @@ class Lexicon:
             )
         return Documents.of_counts(counts).renumbered(self.word_terms)
 
-    def _encode_tokens(self, texts: list[Any]) -> Documents:
+    def _encode_tokens(self, texts: Sequence[Sequence[str]]) -> Documents:
         tokens = list(chain.from_iterable(texts))
         if not set(map(type, tokens)) <= {str, np.str_}:
             raise UserError("every token of a token list must be a string")
@@ -152,8 +168,11 @@ class Lexicon:
         missed = np.flatnonzero(terms == UNKNOWN)
         guessed = np.zeros(len(terms), bool)
         if self.form == "strings" and len(missed):
-            # The fit folded case and guessed at new forms, so these tokens get the same chance.
-            read = self.encode([tokens[place] for place in missed])
-            whole = read.lengths == 1
-            terms[missed[whole]], guessed[missed[whole]] = read[whole].terms, read[whole].guessed
+            # Read these tokens as strings, so that they get case folding and matching too.
+            read = self.encode([tokens[index] for index in missed])
+            is_one_word = read.lengths == 1
+            terms[missed[is_one_word]], guessed[missed[is_one_word]] = (
+                read[is_one_word].terms,
+                read[is_one_word].guessed,
+            )
         return replace(Documents.of_lengths(terms, list(map(len, texts))), guessed=guessed)

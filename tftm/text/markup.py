@@ -1,6 +1,7 @@
-"""What is in a text but is not its words: HTML's entities and tags, and web and e-mail addresses.
+"""Removing HTML's entities and tags, and web and e-mail addresses, from texts.
 
-Each becomes one character. The patterns mean the same to Python and to TensorFlow's RE2.
+An entity becomes its character, and the others a space. The patterns mean the same to Python and
+to TensorFlow's RE2.
 """
 
 import re
@@ -26,7 +27,7 @@ _CHARACTERS = {
     },
     "apos": "'",
 }
-# A quick search that most texts fail, and the pattern that then becomes a space.
+# Each key is a quick search that most texts fail. Its value is the pattern that becomes a space.
 _BLANKED = {
     "<": rf"(?i)</?(?:{_TAGS})(?:[ \t\r\n]+[a-z-]+=[^<>]{{0,1000}})? */?>",
     "://": rf"[A-Za-z]{{2,8}}://{_ADDRESS}",
@@ -34,9 +35,13 @@ _BLANKED = {
     r"ww\.": rf"\b[Ww]ww\.{_ADDRESS}",
     r"\.[a-z]{2,3}/": rf"[A-Za-z0-9.-]{{1,64}}\.(?:com|org|net|gov|edu|[a-z]{{2}})/{_ADDRESS}",
 }
+# A step is a quick search, the full pattern, and its replacement.
 _STEPS: list[tuple[re.Pattern, re.Pattern, Callable | str]] = [
     (re.compile("&"), re.compile(_ENTITY), lambda match: _CHARACTERS.get(match[1], " ")),
-    *((re.compile(sign), re.compile(whole, re.ASCII), " ") for sign, whole in _BLANKED.items()),
+    *(
+        (re.compile(quick_search), re.compile(whole, re.ASCII), " ")
+        for quick_search, whole in _BLANKED.items()
+    ),
 ]
 
 
@@ -45,21 +50,25 @@ def clean(text: str) -> str:
 
 
 def clean_all(texts: Sequence[str]) -> Sequence[str]:
-    whole = " ".join(texts)
-    for sign, pattern, replacement in _STEPS:
-        if sign.search(whole):
-            texts = [pattern.sub(replacement, own) if sign.search(own) else own for own in texts]
-            whole = " ".join(texts)
+    """Clean the texts. A step is skipped if one quick search of all the texts finds nothing."""
+    joined = " ".join(texts)
+    for quick_search, pattern, replacement in _STEPS:
+        if quick_search.search(joined):
+            texts = [
+                pattern.sub(replacement, text) if quick_search.search(text) else text
+                for text in texts
+            ]
+            joined = " ".join(texts)
     return texts
 
 
 def origins(text: str) -> np.ndarray:
-    """Where each character of `clean(text)`, and its end, stand in `text`."""
-    places = np.arange(len(text) + 1)
+    """Return the position in `text` of each character of `clean(text)`, and of its end."""
+    positions = np.arange(len(text) + 1)
     for _, pattern, replacement in _STEPS:
-        places = np.delete(places, list(_dropped(pattern, text)))
+        positions = np.delete(positions, list(_dropped(pattern, text)))
         text = pattern.sub(replacement, text)
-    return places
+    return positions
 
 
 def _dropped(pattern: re.Pattern, text: str) -> Iterator[int]:
@@ -68,7 +77,7 @@ def _dropped(pattern: re.Pattern, text: str) -> Iterator[int]:
 
 
 class Cleaner(tf.Module):
-    """`clean` for a vector of strings in an exported graph."""
+    """The equivalent of `clean` for a vector of strings in an exported graph."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""A lexicon's tables in the graph: from strings to term ids."""
+"""Reading strings as term ids in a TensorFlow graph, for both prediction and export."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -12,12 +12,18 @@ from tftm.tensors.graphs import trace
 from tftm.text import markup, tokenizer
 from tftm.text.guesser import FormMatcher, lookup_table
 from tftm.text.inflections import Inflections
-from tftm.text.tokenizer import JOINED_SIGNATURE, Joined, Splits
+from tftm.text.tokenizer import JOINED_SIGNATURE, JoinedTexts, WordSplits
 
 NO_SPANS = np.zeros((0, 2), np.int32)
 
 
-class Reader(tf.Module):
+class TermReader(tf.Module):
+    """A lexicon's look-up tables.
+
+    A word is looked up by its hash, and if that fails, it is matched to another form of it that is
+    known.
+    """
+
     def __init__(
         self,
         words: Sequence[str],
@@ -26,7 +32,7 @@ class Reader(tf.Module):
         compounds: bool,
         version: int,
     ) -> None:
-        """`terms` are the words' own, and `version` is the tokeniser's."""
+        """Take the known words and the term of each. `version` is the tokeniser's."""
         super().__init__()
         words, examples = [*words, *inflections.examples], list(inflections.examples.values())
         terms = np.pad(terms, (0, len(examples)), constant_values=UNKNOWN)
@@ -35,54 +41,59 @@ class Reader(tf.Module):
 
         # A spelling may give several tokens, such as follow, follow-up and up. Keep the whole.
         joined = tokenizer.join_texts(words)[1]
-        keys, splits, lengths, offsets = _spelling(version)(*joined)
+        keys, splits, lengths, offsets = _traced_splitter(version)(*joined)
         word = np.repeat(np.arange(len(words)), np.diff(offsets))
         whole = (lengths == (np.diff(joined.text_starts) - 1)[word]) & (keys != 0)
-        self._keys, self._splits = keys[whole], Splits(*(part[whole] for part in splits))
+        self._keys, self._splits = keys[whole], WordSplits(*(part[whole] for part in splits))
         self._terms, self._base_lengths = terms[word[whole]], base_lengths[word[whole]]
 
         self._table = lookup_table(self._keys, self._terms, UNKNOWN)
-        self._guesser = self._guesser_of(np.ones(len(self._keys), bool))
+        self._matcher = self._matcher_for(np.ones(len(self._keys), bool))
 
     def read(self, texts: Sequence[str], spans: bool) -> tuple[Documents, np.ndarray]:
-        """With `spans`, also each token's [start, stop) characters in its own text."""
+        """Return the texts as term ids and, with `spans`, each token's [start, stop) characters."""
         cleaned = markup.clean_all(texts) if self.version > 1 else texts
         joined = tokenizer.join_texts(cleaned)[1]
         terms, offsets, keys, guessed, start, stop = self._traced(*joined)
-        found = Documents(terms, offsets, True, keys, guessed)
+        documents = Documents(terms, offsets, True, keys, guessed)
         if not spans:
-            return found, NO_SPANS
-        places = np.stack([start, stop], 1) - joined.text_starts[found.rows, None]
-        for row, (text, shorter) in enumerate(zip(texts, cleaned, strict=True)):
-            if len(shorter) < len(text):
-                own = slice(*offsets[row : row + 2])
-                places[own] = markup.origins(text)[places[own]]
-        return found, places
+            return documents, NO_SPANS
+        positions = np.stack([start, stop], 1) - joined.text_starts[documents.rows, None]
+        for row, (text, cleaned_text) in enumerate(zip(texts, cleaned, strict=True)):
+            if len(cleaned_text) < len(text):
+                tokens = slice(*offsets[row : row + 2])
+                positions[tokens] = markup.origins(text)[positions[tokens]]
+        return documents, positions
 
     def look_up(self, codes: tf.Tensor, text_starts: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        """The tokens' terms, the texts' offsets, and the tokens' keys, guesses and spans."""
-        joined = Joined(codes, text_starts)
+        """Tokenise joined texts, and look their words up.
+
+        Return the tokens' terms, the texts' offsets, the tokens' keys, which tokens are
+        out-of-vocabulary matches, and the tokens' starts and stops.
+        """
+        joined = JoinedTexts(codes, text_starts)
         words = tokenizer.find_words(joined, self.version)
         exact = self._table.lookup(words.key)
         unseen = tf.where(exact == UNKNOWN)
         splits = tokenizer.split_words(joined, words, tf.reshape(unseen, [-1]), self.version)
-        guesses = self._guesser.terms(splits)
-        terms = tf.tensor_scatter_nd_update(exact, unseen, guesses)
+        matches = self._matcher.terms(splits)
+        terms = tf.tensor_scatter_nd_update(exact, unseen, matches)
         return terms, words.offsets, words.key, terms != exact, words.start, words.stop
 
     def as_new(self, documents: Documents, known: Documents) -> Documents:
-        """Training texts as a lexicon of the `known` texts' words alone would have read them."""
+        """Re-read training texts as a lexicon of only the `known` texts' words would read them."""
         assert documents.keys is not None and known.keys is not None
         seen = np.isin(self._keys, tf.unique(known.keys).y) | (self._terms == UNKNOWN)
         unseen = np.flatnonzero(~seen)[np.argsort(self._keys[~seen])]
-        splits = Splits(*(tf.constant(part[unseen]) for part in self._splits))
-        guesses = self._guesser_of(seen).terms(splits).numpy()
+        splits = WordSplits(*(tf.constant(part[unseen]) for part in self._splits))
+        matches = self._matcher_for(seen).terms(splits).numpy()
         new, terms = np.isin(documents.keys, self._keys[unseen]), documents.terms.copy()
-        terms[new] = guesses[np.searchsorted(self._keys[unseen], documents.keys[new])]
+        terms[new] = matches[np.searchsorted(self._keys[unseen], documents.keys[new])]
         guessed = new if documents.guessed is None else new | documents.guessed
         return replace(documents, terms=terms, guessed=guessed & (terms != UNKNOWN))
 
-    def _guesser_of(self, words: np.ndarray) -> FormMatcher:
+    def _matcher_for(self, words: np.ndarray) -> FormMatcher:
+        """Build a matcher from the words that the boolean mask `words` selects."""
         lengths = self._base_lengths * words
         return FormMatcher(self._splits, lengths, self._terms, self._compounds, self.version)
 
@@ -92,9 +103,11 @@ class Reader(tf.Module):
 
 
 @cache
-def _spelling(version: int) -> Callable:
+def _traced_splitter(version: int) -> Callable:
+    """Return a function from joined texts to their words' keys, splits, lengths and offsets."""
+
     def keys(codes: tf.Tensor, text_starts: tf.Tensor) -> tuple:
-        joined = Joined(codes, text_starts)
+        joined = JoinedTexts(codes, text_starts)
         words = tokenizer.find_words(joined, version)
         splits = tokenizer.split_words(joined, words, tf.range(tf.size(words.key)), version)
         return words.key, splits, words.stop - words.start, words.offsets

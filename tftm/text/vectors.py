@@ -1,4 +1,4 @@
-"""Giving documents their vectors from an encoder."""
+"""Getting the texts' vectors from an optional encoder."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from tftm.text.encoder import Encoder
 
 
 def vectors_of(encoder: Encoder | None, texts: Texts, progress: bool = False) -> np.ndarray | None:
-    """For strings or token lists, if there is an encoder."""
+    """Return the vectors of strings or token lists, or None if there is no encoder."""
     if encoder is None:
         return None
     if not isinstance(texts, list):
@@ -19,7 +19,7 @@ def vectors_of(encoder: Encoder | None, texts: Texts, progress: bool = False) ->
 
 
 class CachingEncoder:
-    """An encoder for a job that meets its texts again and again, such as cross-validation."""
+    """A wrapper that encodes each text once, for jobs that repeat them, like cross-validation."""
 
     def __init__(self, encoder: Encoder) -> None:
         self._encoder, self._vectors = encoder, dict[str, np.ndarray]()

@@ -1,21 +1,21 @@
-"""The encoder as others see it: opening one, knowing it again, and its unit vectors."""
+"""The public `Encoder`: opening one, reopening a model's own, and encoding texts."""
 
 import copy
 import os
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from tqdm import tqdm
 
 from tftm.errors import UserError
-from tftm.text.encoder.custom import Custom, Encodes, probes_agree
+from tftm.settings.arguments import Encodes
+from tftm.text.encoder.custom import Custom, probes_agree
 from tftm.text.encoder.pretrained import Pretrained, open_pretrained
-from tftm.text.encoder.sources import Folder, HubModel, find_source
+from tftm.text.encoder.sources import EncoderIdentity, Folder, HubModel, find_source
 
-type Given = str | os.PathLike | Encoder | Encodes
+type EncoderArgument = str | os.PathLike | Encoder | Encodes
 
-_BAR = "{l_bar}{bar}| {n:.0f}/{total} texts [{elapsed}<{remaining}]"
+_BAR_FORMAT = "{l_bar}{bar}| {n:.0f}/{total} texts [{elapsed}<{remaining}]"
 
 
 class Encoder:
@@ -25,7 +25,7 @@ class Encoder:
         self._model = model
 
     @classmethod
-    def open(cls, given: Given) -> Encoder:
+    def open(cls, given: EncoderArgument) -> Encoder:
         """Open an encoder, downloading it the first time.
 
         Args:
@@ -43,8 +43,8 @@ class Encoder:
         return cls(Custom(given))
 
     @classmethod
-    def reopen(cls, identity: Mapping[str, Any], given: Given | None = None) -> Encoder:
-        """Open the very encoder that a model was trained with.
+    def reopen(cls, identity: EncoderIdentity, given: EncoderArgument | None = None) -> Encoder:
+        """Open the same encoder that a model was trained with.
 
         Args:
             identity: That encoder's `identity`.
@@ -57,7 +57,7 @@ class Encoder:
             encoder = cls.open(given)
         elif "object" in identity:
             raise UserError(
-                f"the model was trained with an encoder object, {_title(identity)}, "
+                f"the model was trained with an encoder object, {_display_name(identity)}, "
                 "which its file cannot hold: give that object as the encoder, in Python"
             )
         else:
@@ -66,9 +66,12 @@ class Encoder:
         return encoder
 
     @property
-    def identity(self) -> dict[str, Any]:
-        """Plain JSON values: "width", with "name", "revision" and "digest" for a model from the
-        Hub, "folder" and "digest" for a local one, or "object" and "probe" for an object."""
+    def identity(self) -> EncoderIdentity:
+        """The plain JSON values by which `reopen` finds and checks this encoder.
+
+        They are "width", with "name", "revision" and "digest" for a model from the Hub, "folder"
+        and "digest" for a local one, or "object" and "probe" for an object.
+        """
         return copy.deepcopy(self._model.identity)
 
     @property
@@ -77,10 +80,10 @@ class Encoder:
         return self._model.identity["width"]
 
     def encode(self, texts: Sequence[str], progress: bool = False) -> np.ndarray:
-        """float32 [texts, width]. A row has unit length, or is zeros for a blank text.
+        """Return float32 [texts, width] vectors of unit length, or zeros for a blank text.
 
         Args:
-            texts: Of each, a pretrained model reads the first 512 tokens.
+            texts: The strings to encode. A pretrained model reads the first 512 tokens of each.
             progress: Whether to show a bar.
         """
         if isinstance(texts, str):
@@ -90,26 +93,33 @@ class Encoder:
         vectors = np.zeros((len(texts), self.width), np.float32)
         step = self._model.texts_at_once
         with tqdm(
-            desc="Encoding", total=len(distinct), bar_format=_BAR, leave=False, disable=not progress
+            desc="Encoding",
+            total=len(distinct),
+            bar_format=_BAR_FORMAT,
+            leave=False,
+            disable=not progress,
         ) as bar:
             for first in range(0, len(distinct), step):
-                some = distinct[first : first + step]
-                found = _to_unit_length(self._model.vectors(some, bar.update))
-                for text, vector in zip(some, found, strict=True):
+                batch = distinct[first : first + step]
+                unit_vectors = _to_unit_length(self._model.vectors(batch, bar.update))
+                for text, vector in zip(batch, unit_vectors, strict=True):
                     vectors[rows_of[text]] = vector
         return vectors
 
     def __reduce__(self) -> tuple[Callable, tuple]:
-        """A copy, such as scikit-learn's `clone` makes of a setting, opens the same model."""
+        """Make a copy, such as one from scikit-learn's `clone`, open the same model."""
         given = self._model.given if isinstance(self._model, Custom) else None
         return Encoder.reopen, (self.identity, given)
 
     def __repr__(self) -> str:
-        return f"Encoder({_title(self._model.identity)})"
+        return f"Encoder({_display_name(self._model.identity)})"
 
 
 def _rows_by_text(texts: Sequence[str]) -> dict[str, list[int]]:
-    """Without blank texts, and without lone surrogates, which tokenizers refuse."""
+    """Map each distinct text to its rows.
+
+    Blank texts are left out, and lone surrogates are removed, since tokenizers refuse them.
+    """
     rows_of: dict[str, list[int]] = {}
     for row, text in enumerate(texts):
         if not isinstance(text, str):
@@ -125,19 +135,21 @@ def _to_unit_length(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.where(lengths > 0, lengths, 1)
 
 
-def _check_same(trained: Mapping[str, Any], found: Mapping[str, Any]) -> None:
+def _check_same(trained: EncoderIdentity, opened: EncoderIdentity) -> None:
+    """Raise a UserError unless the `opened` encoder is the one that the model was trained with."""
     if "probe" in trained:
-        is_same = probes_agree(trained["probe"], found.get("probe", []))
+        is_same = probes_agree(trained["probe"], opened.get("probe", []))
         difference = "vectors"
     else:
-        is_same = trained["digest"] == found.get("digest")
+        is_same = trained["digest"] == opened.get("digest")
         difference = "weights, tokenizer or settings"
     if not is_same:
         raise UserError(
-            f"the encoder {_title(found)} has other {difference} than {_title(trained)} had "
-            "when the model was trained: give that encoder as it was, or train again"
+            f"the encoder {_display_name(opened)} has other {difference} than "
+            f"{_display_name(trained)} had when the model was trained: "
+            "give that encoder as it was, or train again"
         )
 
 
-def _title(identity: Mapping[str, Any]) -> str:
+def _display_name(identity: EncoderIdentity) -> str:
     return identity.get("name") or identity.get("folder") or identity["object"]

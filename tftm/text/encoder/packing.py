@@ -7,26 +7,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-PADDING = -1  # in place of a piece's number
-_SHORTEST_ROW = 64  # the others double it, since XLA compiles for each shape
-_TOKENS_A_BATCH = 512
+PADDING = -1  # stands in `PackedBatch.pieces` where there is no piece
+_MIN_ROW_LENGTH = 64  # longer rows are this times a power of two, since XLA compiles for each shape
+_TOKENS_PER_BATCH = 512
 
 type Row = list[int]  # the numbers of its pieces
 
 
-class Batch(NamedTuple):
-    """Each is int32 [rows, tokens]."""
+class PackedBatch(NamedTuple):
+    """Rows of tokens, each holding several pieces. Every field is int32 [rows, tokens]."""
 
     tokens: np.ndarray
     positions: np.ndarray  # within the piece
-    pieces: np.ndarray
+    pieces: np.ndarray  # the number of each token's piece, or PADDING
 
 
-def pack(pieces: Sequence[list[int]]) -> list[Batch]:
-    """Every piece is whole, in one row of one batch."""
+def pack(pieces: Sequence[list[int]]) -> list[PackedBatch]:
+    """Pack lists of token ids into batches. No piece is split between rows."""
     batches = []
     for row_length, rows in _fill_rows([len(piece) for piece in pieces]).items():
-        n_rows = max(_TOKENS_A_BATCH // row_length, 1)
+        n_rows = max(_TOKENS_PER_BATCH // row_length, 1)
         if len(rows) <= n_rows / 2:  # single rows beat a batch that is half padding
             n_rows = 1
         for first in range(0, len(rows), n_rows):
@@ -35,14 +35,15 @@ def pack(pieces: Sequence[list[int]]) -> list[Batch]:
 
 
 def _fill_rows(lengths: list[int]) -> dict[int, list[Row]]:
-    """Rows by their length. The longest piece left starts one, and the longest that fit fill it.
+    """Assign pieces to rows, and return the rows grouped by length.
 
-    Attention costs the square of a row's length, so a row is as short as its first piece allows.
+    The longest piece left starts a row, and the longest ones that fit fill it. Attention costs the
+    square of a row's length, so a row is as short as its first piece allows.
     """
     waiting = sorted(range(len(lengths)), key=lengths.__getitem__)
     rows = defaultdict(list)
     while waiting:
-        row_length = _SHORTEST_ROW
+        row_length = _MIN_ROW_LENGTH
         while row_length < lengths[waiting[-1]]:
             row_length *= 2
         row: Row = []
@@ -54,8 +55,8 @@ def _fill_rows(lengths: list[int]) -> dict[int, list[Row]]:
     return rows
 
 
-def _lay_out(pieces: Sequence[list[int]], rows: list[Row], shape: tuple[int, int]) -> Batch:
-    batch = Batch(
+def _lay_out(pieces: Sequence[list[int]], rows: list[Row], shape: tuple[int, int]) -> PackedBatch:
+    batch = PackedBatch(
         tokens=np.zeros(shape, np.int32),
         positions=np.zeros(shape, np.int32),
         pieces=np.full(shape, PADDING, np.int32),

@@ -1,51 +1,108 @@
-"""A sentence-transformers model that we run ourselves: pieces, BERT, then pooling."""
+"""Running a sentence-transformers model.
+
+A text is cut into pieces that are short enough for the model. BERT encodes the pieces, and their
+token vectors are pooled into one vector for the text.
+"""
 
 import hashlib
 import threading
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from tftm.runtime.threads import map_in_threads
-from tftm.text.encoder.bert import Bert
-from tftm.text.encoder.packing import PADDING, Batch, pack
-from tftm.text.encoder.pieces import Cutter
-from tftm.text.encoder.recipe import Recipe, read_recipe, reading
-from tftm.text.encoder.sources import Source
-from tftm.text.encoder.weights import read_weights
+from tftm.text.encoder.bert import Bert, read_weights
+from tftm.text.encoder.config_files import EncoderConfig, read_config, reading
+from tftm.text.encoder.packing import PADDING, PackedBatch, pack
+from tftm.text.encoder.sources import EncoderIdentity, ModelSource
 
-_MODELS_KEPT = 4
-_opening = threading.Lock()
+MAX_TOKENS_PER_TEXT = 512  # counting the special tokens at the ends of its pieces
+_MAX_CHARACTERS = 20 * MAX_TOKENS_PER_TEXT  # so that a huge text is not tokenised to its end
+_N_SPECIAL_TOKENS = 2  # one starts a piece and one ends it, such as [CLS] and [SEP]
+_MAX_CACHED_MODELS = 4
+_opening_lock = threading.Lock()
+
+
+class Piece(NamedTuple):
+    text: int  # the index of the text that it is from
+    tokens: list[int]
+
+
+class PieceCutter:
+    """The model's subword tokenizer, which cuts texts into pieces of token ids."""
+
+    def __init__(self, config: EncoderConfig) -> None:
+        """Raise ValueError if the tokenizer does not suit the model."""
+        from tokenizers import Tokenizer
+
+        tokenizer = Tokenizer.from_file(config.tokenizer)
+        tokenizer.padding = None
+        tokenizer.truncation = None
+        self._tokenizer = tokenizer.compile()
+        self._config = config
+        if self._tokenizer.get_vocab_size() > config.architecture.vocab_size:
+            raise ValueError("it has more tokens than the model")
+        special_tokens = self._tokenizer.encode("").ids
+        if len(special_tokens) != _N_SPECIAL_TOKENS:
+            raise ValueError("it does not mark the start and the end of a text")
+        self._start_token, self._end_token = special_tokens
+
+    def cut(self, texts: list[str]) -> list[Piece]:
+        """Return the pieces of all texts, in order. A text with no tokens has no piece."""
+        beginnings = [text.strip()[:_MAX_CHARACTERS] for text in texts]
+        if self._config.lower_case:
+            beginnings = [text.lower() for text in beginnings]
+        encodings = self._tokenizer.encode_batch(beginnings, add_special_tokens=False)
+        return [
+            Piece(text, tokens)
+            for text, encoding in enumerate(encodings)
+            for tokens in self._split(encoding.ids)
+        ]
+
+    def _split(self, tokens: list[int]) -> list[list[int]]:
+        pieces = []
+        allowance = MAX_TOKENS_PER_TEXT
+        while tokens and allowance > _N_SPECIAL_TOKENS:
+            room = min(self._config.piece_length, allowance) - _N_SPECIAL_TOKENS
+            pieces.append([self._start_token, *tokens[:room], self._end_token])
+            tokens = tokens[room:]
+            allowance -= room + _N_SPECIAL_TOKENS
+        return pieces
 
 
 class Pretrained:
+    """A loaded sentence-transformers model. Use `open_pretrained`, which caches them."""
+
     texts_at_once = 8192  # enough to pack well, and few enough to hold their tokens
 
-    def __init__(self, source: Source, recipe: Recipe) -> None:
-        with reading(recipe.tokenizer):
-            self._cutter = Cutter(recipe)
-        with reading(recipe.weights):
-            weights = read_weights(recipe.weights, recipe.architecture)
-        self._bert = Bert(recipe.architecture, weights)
-        self._pooling = recipe.pooling
-        self._width = recipe.architecture.hidden_size
-        self.identity: dict[str, Any] = {
+    def __init__(self, source: ModelSource, config: EncoderConfig) -> None:
+        with reading(config.tokenizer):
+            self._cutter = PieceCutter(config)
+        with reading(config.weights):
+            weights = read_weights(config.weights, config.architecture)
+        self._bert = Bert(config.architecture, weights)
+        self._pooling = config.pooling
+        self._width = config.architecture.hidden_size
+        self.identity: EncoderIdentity = {
             **source.identity,
-            "digest": _digest(recipe),
+            "digest": _digest(config),
             "width": self._width,
         }
 
-    def vectors(self, texts: list[str], advance: Callable[[float], Any]) -> np.ndarray:
-        """The sum of each text's pieces, weighted by their tokens. `advance` counts texts done."""
+    def vectors(self, texts: list[str], advance: Callable[[float], object]) -> np.ndarray:
+        """Return the sum of each text's piece vectors, weighted by their numbers of tokens.
+
+        `advance` is told how many more texts are done after each batch.
+        """
         pieces = self._cutter.cut(texts)
         batches = pack([piece.tokens for piece in pieces])
         by_piece = np.empty((len(pieces), self._width), np.float32)
 
-        def run(batch: Batch) -> None:
+        def run(batch: PackedBatch) -> None:
             token_vectors = self._bert.token_vectors(batch)
             owners = batch.pieces.ravel()
             starts = np.flatnonzero((batch.positions.ravel() == 0) & (owners != PADDING))
@@ -61,22 +118,23 @@ class Pretrained:
         return by_text
 
     def _pool(self, token_vectors: np.ndarray) -> np.ndarray:
-        """A piece's vector, times its number of tokens."""
+        """Return a piece's vector, times its number of tokens."""
         if self._pooling == "cls":
             return token_vectors[0] * len(token_vectors)
         return token_vectors.sum(axis=0)
 
 
-def open_pretrained(source: Source) -> Pretrained:
-    """The one that is open already, unless its files have changed."""
-    with _opening:
-        recipe = read_recipe(source)
-        return _load(source, recipe, _stamp(recipe.tokenizer), _stamp(recipe.weights))
+def open_pretrained(source: ModelSource) -> Pretrained:
+    """Load a model, or return the one that is loaded already if its files have not changed."""
+    with _opening_lock:
+        config = read_config(source)
+        return _load(source, config, _stamp(config.tokenizer), _stamp(config.weights))
 
 
-@lru_cache(_MODELS_KEPT)
-def _load(source: Source, recipe: Recipe, *_stamps: tuple[int, ...]) -> Pretrained:
-    return Pretrained(source, recipe)
+@lru_cache(_MAX_CACHED_MODELS)
+def _load(source: ModelSource, config: EncoderConfig, *_stamps: tuple[int, ...]) -> Pretrained:
+    """Load a model. The files' stamps serve only as part of the cache's key."""
+    return Pretrained(source, config)
 
 
 def _stamp(path: Path) -> tuple[int, ...]:
@@ -84,16 +142,16 @@ def _stamp(path: Path) -> tuple[int, ...]:
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def _digest(recipe: Recipe) -> str:
-    """Of all that decides a text's vector. Model files hold it, so its form must not change."""
+def _digest(config: EncoderConfig) -> str:
+    """Hash all that decides a text's vector. Model files hold the hash, so it must not change."""
     settings = (
-        msgspec.structs.astuple(recipe.architecture),
-        recipe.pooling,
-        recipe.piece_length,
-        recipe.lower_case,
+        msgspec.structs.astuple(config.architecture),
+        config.pooling,
+        config.piece_length,
+        config.lower_case,
     )
     digest = hashlib.sha256(repr(settings).encode())
-    for path in (recipe.tokenizer, recipe.weights):
+    for path in (config.tokenizer, config.weights):
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()

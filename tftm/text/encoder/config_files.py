@@ -1,32 +1,35 @@
-"""What a model's configuration files ask for, and whether we can run that."""
+"""Reading a sentence-transformers model's configuration, and refusing what we cannot run."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 import msgspec
 
 from tftm.errors import UserError
 from tftm.text.encoder.bert import ACTIVATIONS, Architecture
-from tftm.text.encoder.sources import Source
+from tftm.text.encoder.sources import ModelSource
 
 _POOLINGS = {"mean": "mean", "mean_tokens": "mean", "cls": "cls", "cls_token": "cls"}
-_SHORTEST_PIECE = 3  # a token between the two marks
+_MIN_PIECE_LENGTH = 3  # a token between the two special tokens
 
 
 @dataclass(frozen=True)
-class Recipe:
+class EncoderConfig:
+    """The settings and files that are needed to run a pretrained model."""
+
     architecture: Architecture
     pooling: str  # "mean" or "cls"
-    piece_length: int  # in tokens, with the marks at either end
+    piece_length: int  # in tokens, counting the special ones at either end
     lower_case: bool
     tokenizer: Path
     weights: Path
 
 
 class _Module(msgspec.Struct):
+    """One step of the model, as modules.json lists it."""
+
     type: str
     path: str
 
@@ -43,8 +46,11 @@ class _TokenizerSettings(msgspec.Struct):
     model_max_length: float = float("inf")
 
 
-def read_recipe(source: Source) -> Recipe:
-    """The large files come last, so that a model which we refuse is not downloaded."""
+def read_config(source: ModelSource) -> EncoderConfig:
+    """Read a model's configuration.
+
+    The large files are fetched last, so that a model which we refuse is not downloaded.
+    """
     transformer, pooler = _modules(source)
     architecture = _architecture(source, transformer.file("config.json"))
     pooling = _pooling(source, pooler.file("config.json"))
@@ -54,9 +60,9 @@ def read_recipe(source: Source) -> Recipe:
         filename = transformer.file("tokenizer_config.json")
         length = _read(source, filename, _TokenizerSettings).model_max_length
     piece_length = int(min(length, architecture.max_position_embeddings))
-    if piece_length < _SHORTEST_PIECE:
+    if piece_length < _MIN_PIECE_LENGTH:
         raise _unsupported(source, f"reads only {piece_length} tokens at a time")
-    return Recipe(
+    return EncoderConfig(
         architecture,
         pooling,
         piece_length,
@@ -68,7 +74,7 @@ def read_recipe(source: Source) -> Recipe:
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """Blames the file for what goes wrong in the block."""
+    """Report an error in the block as a UserError that names the damaged file."""
     from safetensors import SafetensorError
 
     try:
@@ -80,14 +86,17 @@ def reading(path: Path) -> Iterator[None]:
         ) from error
 
 
-def _read[Parsed](source: Source, filename: str, kind: type[Parsed]) -> Parsed:
+def _read[Parsed](source: ModelSource, filename: str, kind: type[Parsed]) -> Parsed:
     path = source.file(filename)
     with reading(path):
         return msgspec.json.decode(path.read_bytes(), type=kind)
 
 
-def _modules(source: Source) -> list[_Module]:
-    """The transformer and its pooling. Our vectors are always normalised."""
+def _modules(source: ModelSource) -> list[_Module]:
+    """Return the transformer and pooling modules.
+
+    A Normalize module changes nothing, since our vectors are always normalised.
+    """
     modules = _read(source, "modules.json", list[_Module])
     steps = [_step_name(module) for module in modules]
     if steps not in (["Transformer", "Pooling"], ["Transformer", "Pooling", "Normalize"]):
@@ -100,8 +109,8 @@ def _step_name(module: _Module) -> str:
     return module.type.rpartition(".")[2] if is_standard else module.type
 
 
-def _architecture(source: Source, filename: str) -> Architecture:
-    config = _read(source, filename, dict[str, Any])
+def _architecture(source: ModelSource, filename: str) -> Architecture:
+    config = _read(source, filename, dict[str, object])
     if config.get("model_type") != "bert":
         raise _unsupported(source, f"has the architecture {config.get('model_type')}")
     if config.get("position_embedding_type", "absolute") != "absolute":
@@ -112,8 +121,8 @@ def _architecture(source: Source, filename: str) -> Architecture:
     return architecture
 
 
-def _pooling(source: Source, filename: str) -> str:
-    config = _read(source, filename, dict[str, Any])
+def _pooling(source: ModelSource, filename: str) -> str:
+    config = _read(source, filename, dict[str, object])
     # sentence-transformers has saved both a flag for each mode and a mode's name.
     flags = [key for key, is_on in config.items() if key.startswith("pooling_mode_") and is_on]
     flagged = " and ".join(flag.removeprefix("pooling_mode_") for flag in flags)
@@ -123,7 +132,7 @@ def _pooling(source: Source, filename: str) -> str:
     return _POOLINGS[mode]
 
 
-def _unsupported(source: Source, fact: str) -> UserError:
+def _unsupported(source: ModelSource, fact: str) -> UserError:
     return UserError(
         f"the encoder {source.name} {fact}, but tftm runs only plain BERT with mean or CLS "
         "pooling: choose another or, in Python, give an object with encode(texts)"
