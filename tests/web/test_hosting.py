@@ -15,9 +15,8 @@ from starlette.testclient import TestClient
 import tftm
 from tests.web.running import running
 from tftm.errors import UserError
-from tftm.web.guard import Guard
-from tftm.web.hosting import reserve, run
-from tftm.web.review.launch import open_in_browser
+from tftm.web.hosting import reserve, run, with_request_checks
+from tftm.web.review.access import open_in_browser
 
 LIMIT = 1000
 
@@ -65,19 +64,32 @@ def test_a_large_body_is_refused_before_it_ends(url, header, start):
         ("LOCALHOST", 200),
         ("127.0.0.1:1", 200),
         ("[::1]:8000", 200),
-        ("example.org", 421),
-        ("localhost.example.org", 421),
-        ("127.0.0.1.example.org:8000", 421),
-        ("", 421),
+        ("example.org", 400),
+        ("localhost.example.org", 400),
+        ("127.0.0.1.example.org:8000", 400),
+        ("", 400),
     ],
 )
 def test_on_loopback_the_host_header_must_name_this_machine(url, host, status):
     assert httpx.get(url, headers={"Host": host}).status_code == status
 
 
-def test_elsewhere_any_host_header_will_do():
-    client = TestClient(Guard(echo, loopback=False))
-    assert client.get("/", headers={"Host": "example.org"}).status_code == 200
+@pytest.mark.parametrize(
+    ("bound_address", "host", "status"),
+    [
+        ("127.0.0.2", "127.0.0.2:5000", 200),
+        ("127.0.0.2", "localhost", 200),
+        ("::1", "[::1]:5000", 200),
+        ("::1", "example.org", 400),
+        ("0.0.0.0", "example.org", 200),
+    ],
+)
+def test_the_accepted_hosts_follow_from_the_bound_address(bound_address, host, status):
+    response = TestClient(with_request_checks(echo, bound_address)).get("/", headers={"Host": host})
+    assert response.status_code == status
+    if status == 400:
+        assert response.headers["content-type"] == "application/problem+json"
+        assert "host" in response.json()["detail"]
 
 
 def test_a_taken_port_is_named(url):

@@ -16,14 +16,14 @@ import tftm
 from tests.text import tiny_bert
 from tftm.cli.main import main
 from tftm.corpus import ReadOptions
-from tftm.web.guard import Guard
+from tftm.web.hosting import with_request_checks
 from tftm.web.review import assistant
-from tftm.web.review.advice import Candidate
 from tftm.web.review.learner import Learner
+from tftm.web.review.learner_process import LearnerProcess
+from tftm.web.review.messages import Candidate
 from tftm.web.review.routes import create_app
 from tftm.web.review.session import Session
 from tftm.web.review.sheet import Sheet
-from tftm.web.review.worker import Worker
 
 TOKEN, ORIGIN = "secret-token", "http://127.0.0.1:8000"
 ROWS = [
@@ -40,7 +40,7 @@ ROWS = [
 class Tab:
     def __init__(self, session):
         self.session = session
-        app = Guard(create_app(session, TOKEN), loopback=True)
+        app = with_request_checks(create_app(session, TOKEN), "127.0.0.1")
         self.client = TestClient(app, base_url=ORIGIN)
 
     def call(self, path, status=200, **body):
@@ -325,7 +325,7 @@ def test_only_their_owner_can_read_the_files(start):
         ("/tökén/api/next", {}, 403),
         (f"/{TOKEN}/api/next", {"origin": "http://127.0.0.1:8001"}, 403),
         (f"/{TOKEN}/api/next", {"origin": "null"}, 403),
-        (f"/{TOKEN}/api/next", {"host": "other.example"}, 421),
+        (f"/{TOKEN}/api/next", {"host": "other.example"}, 400),
     ],
 )
 def test_texts_need_the_token_the_host_and_the_origin(start, path, headers, status):
@@ -347,7 +347,7 @@ def test_the_page_may_load_nothing_else_and_tells_nobody_its_address(start):
 def test_a_search_does_not_show_what_an_old_model_suggested(start):
     tab = start()
     helper, soup = tab.session._assistant, tab.session.sheet.search("soup")[0]
-    key = next(iter(tab.session.work.catalogue.entries))
+    key = next(iter(tab.session.work.codebook.entries))
 
     def suggested():
         return tab.call("next", queue="search", search="soup")["question"]["candidates"]
@@ -364,6 +364,8 @@ def test_bad_requests_are_refused(start):
     assert "needs a name" in tab.call("labels/add", 400, name=" ")["detail"]
     assert "500 characters" in tab.call("labels/add", 422, name="x" * 501)["detail"]
     assert "at most" in tab.call("labels/add", 413, name="x" * 3_000_000)["detail"]
+    chunked = tab.client.post(f"/{TOKEN}/api/labels/add", content=iter([b" " * 3_000_000]))
+    assert chunked.status_code == 413 and chunked.json()["detail"]
 
 
 @pytest.mark.slow
@@ -374,7 +376,7 @@ def test_the_model_fills_the_queues_and_the_curve(tmp_path, monkeypatch, sample)
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(assistant, "ThreadPoolExecutor", Immediate)
-    monkeypatch.setattr(assistant, "_LEAST_CHANGES", 30)
+    monkeypatch.setattr(assistant, "_MIN_CHANGES_TO_REFIT", 30)
     wrong = "The food was cold, and the meals and the menu were tasteless food."
     odd = "Zebras juggle xylophones"
     rows = [
@@ -383,7 +385,9 @@ def test_the_model_fills_the_queues_and_the_curve(tmp_path, monkeypatch, sample)
     ]
     write([("text", "labels"), *rows, (wrong, "cost"), (odd, "")])
     truth = dict(zip(sample.texts, sample.labels, strict=True))
-    monkeypatch.setattr(Worker, "learner", cache(lambda worker: Learner(*worker._arguments)))
+    monkeypatch.setattr(
+        LearnerProcess, "learner", cache(lambda process: Learner(*process._arguments))
+    )
     with Session(Sheet("data.csv", ReadOptions())) as session:
         tab = Tab(session)
         assert tab.call("next", queue="unfitting")["question"]["content"] == odd
@@ -413,7 +417,7 @@ def test_a_model_with_an_encoder_opens_without_the_review(start, sample):
     session = start(vocabulary=None).session
     session.hand_over()
     files = session._handover
-    vocabulary = session.work.catalogue.vocabulary()
+    vocabulary = session.work.codebook.vocabulary()
     Learner([], [], "encoder").hand_over(
         files.sheet, files.options, vocabulary, files.model, files.report
     )

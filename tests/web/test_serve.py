@@ -22,9 +22,9 @@ import tftm
 from tests.text.tiny_bert import build
 from tests.web.running import running
 from tftm.cli.main import main
-from tftm.web.serve import batching, catalogue
+from tftm.web.serve import batching
 from tftm.web.serve.app import create_app
-from tftm.web.serve.catalogue import Catalogue
+from tftm.web.serve.projects import ProjectRegistry
 
 ROOT = Path(__file__).parents[2]
 TEXT = "The soup was cold, and the meals came late."
@@ -51,7 +51,7 @@ def path(sample, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def projects(path):
-    return Catalogue([path])
+    return ProjectRegistry([path])
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +77,7 @@ def hits(client, **fields):
 
 def served(model, folder):
     model.save(folder / "wards.tftm")
-    return TestClient(create_app(Catalogue([folder / "wards.tftm"])), "http://localhost/v1/")
+    return TestClient(create_app(ProjectRegistry([folder / "wards.tftm"])), "http://localhost/v1/")
 
 
 def test_annifs_client_reads_the_projects(annif, client, path):
@@ -172,6 +172,21 @@ def test_a_refusal_names_its_cause_and_no_text(client, route, request_, status, 
     assert "secret" not in response.text
 
 
+@pytest.mark.parametrize("chunked", [False, True])
+@pytest.mark.parametrize(
+    ("route", "media_type"),
+    [(SUGGEST, "application/x-www-form-urlencoded"), (PREDICT, "application/json")],
+)
+def test_a_large_body_gets_413_and_is_no_fault(client, route, media_type, chunked, caplog):
+    body = b" " * 2_000_001
+    content = iter([body]) if chunked else body
+    response = client.post(route, content=content, headers={"Content-Type": media_type})
+    assert response.status_code == response.json()["status"] == 413
+    assert response.headers["content-type"] == "application/problem+json"
+    assert client.get("health").status_code == 200
+    assert not [record for record in caplog.records if record.levelno >= logging.ERROR]
+
+
 def test_a_fault_is_logged_without_the_text(client, projects, monkeypatch, caplog):
     def fail(texts, **_):
         raise RuntimeError(texts)
@@ -186,7 +201,7 @@ def test_a_fault_is_logged_without_the_text(client, projects, monkeypatch, caplo
 
 
 def test_an_overloaded_server_says_to_try_again(client, monkeypatch):
-    monkeypatch.setattr(batching, "MOST_WAITING", 0)
+    monkeypatch.setattr(batching, "MAX_WAITING_REQUESTS", 0)
     response = client.post(SUGGEST, data={"text": TEXT})
     assert (response.status_code, response.headers["retry-after"]) == (503, "1")
 
@@ -203,7 +218,7 @@ def test_only_pages_that_were_named_may_read_answers(client, projects):
 
 
 def test_a_replaced_file_is_picked_up_and_a_damaged_one_is_not(path, tmp_path, monkeypatch):
-    monkeypatch.setattr(catalogue, "_SECONDS_BETWEEN_LOOKS", 0.02)
+    monkeypatch.setattr("tftm.web.serve.projects._POLL_SECONDS", 0.02)
     own = Path(shutil.copy(path, tmp_path))
     seen, stopped = [], threading.Event()
 
@@ -221,7 +236,7 @@ def test_a_replaced_file_is_picked_up_and_a_damaged_one_is_not(path, tmp_path, m
         return client.get("health").json()["stale_projects"]
 
     with (
-        running(create_app(Catalogue([own]))) as url,
+        running(create_app(ProjectRegistry([own]))) as url,
         httpx.Client(base_url=f"{url}/v1/", timeout=60) as client,
         ThreadPoolExecutor(1) as pool,
     ):
@@ -273,7 +288,7 @@ def test_a_ranker_with_an_encoder_is_warm_and_says_what_its_scores_are(sample, t
     model = tftm.LabeledLDA(encoder=str(encoder), sweeps=10, progress=False)
     model.fit(sample.texts, labels, vocabulary={"food": ["soup", "meals"], "cost": ["bill"]})
     with served(model, tmp_path) as client:
-        fitted = client.app.state.catalogue["wards"].model.fitted_
+        fitted = client.app.state.registry["wards"].model.fitted_
         assert {"encoder", "_rank", "_evidence"} <= set(vars(fitted))
         answer = client.post(PREDICT, json={"texts": [TEXT]}).json()
     assert answer["scores_are_probabilities"] is labelled
@@ -305,7 +320,7 @@ def test_the_manuals_walk_through(tmp_path, monkeypatch):
     assert main(shlex.split(re.search(r"^tftm (train .*)", page, re.M)[1])) == 0
     address, *words = shlex.split(re.search(r"^curl (.*)", page, re.M)[1])
     form = dict(field.split("=") for field in words[1::2])
-    with running(create_app(Catalogue(["themes.tftm"]))) as url:
+    with running(create_app(ProjectRegistry(["themes.tftm"]))) as url:
         [hit] = httpx.post(url + httpx.URL(address).path, data=form).json()["results"]
     [shown] = json.loads(blocks["json"])["results"]
     assert hit == shown | {"score": pytest.approx(shown["score"], abs=0.3)}

@@ -1,7 +1,7 @@
 import asyncio
 from contextlib import closing
 
-from tftm.web.serve.batching import MOST_WAITING, Batcher, Options, Overloaded
+from tftm.web.serve.batching import MAX_WAITING_REQUESTS, Batcher, Overloaded, SuggestArguments
 
 
 class Echo:
@@ -29,10 +29,10 @@ def together(*requests):
 def test_requests_share_a_call_if_their_model_and_options_are_the_same():
     model, other = Echo(), Echo()
     answers = together(
-        (model, ["a", "b"], Options(1)),
-        (model, ["c"], Options(2)),
-        (other, ["d"], Options(1)),
-        (model, ["e"], Options(1)),
+        (model, ["a", "b"], SuggestArguments(1)),
+        (model, ["c"], SuggestArguments(2)),
+        (other, ["d"], SuggestArguments(1)),
+        (model, ["e"], SuggestArguments(1)),
     )
     assert answers == [[("a", 1), ("b", 1)], [("c", 2)], [("d", 1)], [("e", 1)]]
     assert sorted(model.calls) == [["a", "b", "e"], ["c"]]
@@ -40,17 +40,21 @@ def test_requests_share_a_call_if_their_model_and_options_are_the_same():
 
 def test_a_long_text_goes_alone():
     model, long = Echo(), "b" * 1_000_000
-    together(*((model, [text], Options()) for text in ("a", long, "c")))
+    together(*((model, [text], SuggestArguments()) for text in ("a", long, "c")))
     assert sorted(model.calls) == [["a", "c"], [long]]
 
 
 def test_a_fault_fails_only_the_request_that_caused_it():
     model = Echo()
-    first, failed, last = together(*((model, [text], Options(1)) for text in ("a", "poison", "b")))
+    first, failed, last = together(
+        *((model, [text], SuggestArguments(1)) for text in ("a", "poison", "b"))
+    )
     assert (first, type(failed), last) == ([("a", 1)], RuntimeError, [("b", 1)])
 
 
 def test_a_full_queue_refuses_more():
-    *answered, refused = together(*[(Echo(), ["a"], Options(1))] * (MOST_WAITING + 1))
-    assert answered == [[("a", 1)]] * MOST_WAITING
+    *answered, refused = together(
+        *[(Echo(), ["a"], SuggestArguments(1))] * (MAX_WAITING_REQUESTS + 1)
+    )
+    assert answered == [[("a", 1)]] * MAX_WAITING_REQUESTS
     assert isinstance(refused, Overloaded)

@@ -23,7 +23,7 @@ def add_flags(parser: flags.Parser) -> None:
 
 def run(arguments: Namespace) -> None:
     from tftm.web import hosting
-    from tftm.web.review import access, launch
+    from tftm.web.review import access
     from tftm.web.review.routes import create_app
     from tftm.web.review.session import Session
     from tftm.web.review.sheet import Sheet
@@ -39,9 +39,9 @@ def run(arguments: Namespace) -> None:
         def announce(server: str) -> None:
             address = f"{server}/{token}/"
             print(address, flush=True)
-            if arguments.browser and sys.stdout.isatty() and launch.has_desktop():
-                stack.enter_context(launch.open_in_browser(address))
+            if arguments.browser and sys.stdout.isatty() and access.has_desktop():
+                stack.enter_context(access.open_in_browser(address))
 
-        # `kill` then closes the journal and stops the worker, as Ctrl-C does.
+        # `kill` then closes the journal and stops the learner, as Ctrl-C does.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         hosting.Server(create_app(session, token), listener, announce).run_until_stopped()

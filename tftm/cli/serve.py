@@ -7,7 +7,7 @@ from tftm.errors import logger
 from tftm.io.model_file import read_summary
 
 _ANNIF_PORT = 5000
-_BYTES_A_MEGABYTE = 1_000_000
+_BYTES_PER_MEGABYTE = 1_000_000
 
 
 def add_flags(parser: flags.Parser) -> None:
@@ -40,14 +40,14 @@ def run(arguments: Namespace) -> None:
         read_summary(path)  # A mistyped path is found before TensorFlow is imported.
     with hosting.reserve(arguments.host, arguments.port) as listener:
         from tftm.web.serve.app import create_app
-        from tftm.web.serve.catalogue import Catalogue
+        from tftm.web.serve.projects import ProjectRegistry
 
-        catalogue = Catalogue(arguments.models)
-        app = create_app(catalogue, [origin.rstrip("/") for origin in arguments.allow_origin])
+        registry = ProjectRegistry(arguments.models)
+        app = create_app(registry, [origin.rstrip("/") for origin in arguments.allow_origin])
 
         def announce(url: str) -> None:
             print(f"{url}/v1/", flush=True)
-            logger.info("Serving %s. Ctrl-C stops.", ", ".join(catalogue))
+            logger.info("Serving %s. Ctrl-C stops.", ", ".join(registry))
 
-        most_bytes = arguments.max_megabytes * _BYTES_A_MEGABYTE
-        hosting.Server(app, listener, announce, max_body_bytes=most_bytes).run_until_stopped()
+        max_bytes = arguments.max_megabytes * _BYTES_PER_MEGABYTE
+        hosting.Server(app, listener, announce, max_body_bytes=max_bytes).run_until_stopped()

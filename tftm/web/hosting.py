@@ -1,25 +1,31 @@
 """Runs a web application on a port until the process is told to stop."""
 
 import errno
+import ipaddress
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 import uvicorn
-from starlette.types import ASGIApp
+from starlette.datastructures import Headers
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tftm.errors import UserError
-from tftm.web.guard import MAX_BODY_BYTES, Guard, is_loopback
+from tftm.web.responses import ProblemResponse
 
-type Announce = Callable[[str], object]
+type Announce = Callable[[str], object]  # is called with the server's address
 
-_SECONDS_TO_FINISH = 5  # for requests under way when the server is stopped
+MAX_BODY_BYTES = 2_000_000
+_SHUTDOWN_SECONDS = 5  # how long requests may still run after the server is stopped
+_LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "[::1]")
 
 
 def run(
     app: ASGIApp, host: str, port: int, announce: Announce, *, max_body_bytes: int = MAX_BODY_BYTES
 ) -> None:
-    """Serve `app` behind a `Guard`, and return after Ctrl-C. Port 0 is any free one.
+    """Serve `app` until Ctrl-C is pressed. Port 0 stands for any free port.
 
     `announce` is given the address, such as http://127.0.0.1:5000, once requests are accepted.
     """
@@ -29,7 +35,10 @@ def run(
 
 @contextmanager
 def reserve(host: str, port: int) -> Iterator[socket.socket]:
-    """A bound socket that takes no connections yet: a taken port is found before slow work."""
+    """Yield a bound socket that accepts no connections yet.
+
+    A command can so report a port that is in use before it starts any slow work.
+    """
     with _explaining_failure(host, port):
         family, kind, protocol, _, address = socket.getaddrinfo(
             host, port, type=socket.SOCK_STREAM
@@ -45,7 +54,7 @@ def reserve(host: str, port: int) -> Iterator[socket.socket]:
 
 
 class Server(uvicorn.Server):
-    """Uvicorn on a reserved socket. From another thread, set `should_exit` to stop it."""
+    """A Uvicorn server on a reserved socket. Another thread stops it by setting `should_exit`."""
 
     def __init__(
         self,
@@ -58,14 +67,14 @@ class Server(uvicorn.Server):
         self._listener, self._announce = listener, announce
         self._host, self._port = listener.getsockname()[:2]
         config = uvicorn.Config(
-            Guard(app, loopback=is_loopback(self._host), max_body_bytes=max_body_bytes),
+            with_request_checks(app, self._host, max_body_bytes),
             access_log=False,  # An address may hold a token or a text.
             log_config=None,
             log_level="error",
             proxy_headers=False,
             server_header=False,
             ws="none",
-            timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
         )
         super().__init__(config)
 
@@ -77,12 +86,58 @@ class Server(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
-        host = f"[{self._host}]" if ":" in self._host else self._host
-        self._announce(f"http://{host}:{self._port}")
+        self._announce(f"http://{_as_url_host(self._host)}:{self._port}")
+
+
+def with_request_checks(
+    app: ASGIApp, bound_address: str, max_body_bytes: int = MAX_BODY_BYTES
+) -> ASGIApp:
+    """Wrap `app` so that it refuses large bodies and, on loopback, requests for other hosts.
+
+    Without the check of the Host header, a web page could point its own domain name at 127.0.0.1
+    and read the responses (DNS rebinding).
+    """
+    app = RequestBodyLimitMiddleware(app, max_body_bytes)
+    if ipaddress.ip_address(bound_address).is_loopback:
+        app = TrustedHostMiddleware(app, [*_LOOPBACK_HOSTS, _as_url_host(bound_address)])
+    return _with_json_refusals(app, max_body_bytes)
+
+
+def _with_json_refusals(app: ASGIApp, max_body_bytes: int) -> ASGIApp:
+    """Resend the plain-text refusals of Starlette's middleware as JSON, like all other errors."""
+    too_large = f"A request's body may have {max_body_bytes:,} bytes at most."
+
+    async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
+        refusal_status = None
+
+        async def send_as_json(message: Message) -> None:
+            nonlocal refusal_status
+            if _starts_plain_refusal(message):
+                refusal_status = message["status"]
+            elif refusal_status:
+                detail = too_large if refusal_status == 413 else message["body"].decode()
+                await ProblemResponse(refusal_status, detail)(scope, receive, send)
+            else:
+                await send(message)
+
+        await app(scope, receive, send_as_json)
+
+    return wrapped
+
+
+def _starts_plain_refusal(message: Message) -> bool:
+    if message.get("status") not in (400, 413):
+        return False
+    return Headers(raw=message["headers"]).get("content-type", "").startswith("text/plain")
+
+
+def _as_url_host(address: str) -> str:
+    return f"[{address}]" if ":" in address else address
 
 
 @contextmanager
 def _explaining_failure(host: str, port: int) -> Iterator[None]:
+    """Turn a failure to use this host and port into a `UserError`."""
     if not 0 <= port <= 65535:
         raise UserError(f"--port must be from 0 to 65535, not {port}")
     try:

@@ -1,13 +1,15 @@
-"""Everything that can happen to the work. Texts and labels go by their keys."""
+"""The events that a review's journal stores. They refer to texts and labels by their keys."""
 
 from msgspec import Struct
 
 
 class Event(Struct, tag=True):
-    """Journals hold these under their class and field names, so those must not change."""
+    """Journals store events under their class and field names, so those must not change."""
 
 
 class Seen(Event, kw_only=True):
+    """A text was shown in a queue, and the user answered or skipped it."""
+
     text: str
     queue: str
     at_random: bool
@@ -18,7 +20,7 @@ class Answered(Seen, kw_only=True):
 
 
 class Skipped(Seen, kw_only=True):
-    pass
+    """The user passed over a text without labelling it."""
 
 
 class LabelAdded(Event):
@@ -39,22 +41,22 @@ class LabelsMerged(Event):
 
 
 class Undone(Event):
-    event: int
+    event: int  # the number of the event that is taken back
 
 
 class Measured(Event):
-    """A point of the accuracy curve."""
+    """The model's accuracy was estimated. This is one point of the page's curve."""
 
     n_labelled: int
     estimate: float
-    low: float
+    low: float  # `low` and `high` bound a 90% interval.
     high: float
-    n_rows: int
+    n_rows: int  # how many texts drawn at random the estimate rests on
 
 
 class HandedOver(Event):
     name: str  # of the spreadsheet
 
 
-Change = Answered | Skipped | LabelAdded | LabelEdited | LabelsMerged  # which can be undone
+Change = Answered | Skipped | LabelAdded | LabelEdited | LabelsMerged  # These can be undone.
 AnyEvent = Change | Undone | Measured | HandedOver

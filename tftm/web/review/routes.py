@@ -1,61 +1,60 @@
-"""The page's files and its requests, each of which is one call on the session."""
+"""The HTTP routes of the review page: its static files, and one route for each session method."""
 
-import json
 from importlib import resources
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 from starlette.types import ASGIApp
 
 from tftm.errors import UserError
-from tftm.web.guard import Problem
-from tftm.web.review.access import Private
+from tftm.web.responses import AsciiJSONResponse, ProblemResponse
+from tftm.web.review.access import TokenMiddleware
 from tftm.web.review.journal import NotSaved
-from tftm.web.review.queues import QueueName, View
-from tftm.web.review.session import Conflict, Session
+from tftm.web.review.queues import QueueName, QueueView
+from tftm.web.review.session import AnswerConflict, Session
 
 _SHARED_WITH_REPORT = ("page.css", "elements.js", "charts.js")
 _MEDIA_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}
 
-Wording = Annotated[str, Field(max_length=500)]
+ShortText = Annotated[str, Field(max_length=500)]
 
 
-class InQueue(BaseModel):
+class QueueRequest(BaseModel):
     queue: QueueName = "useful"
-    search: Wording = ""
+    search: ShortText = ""
     since: int = 0
 
-    def view(self) -> View:
-        return View(self.queue, self.search, self.since)
+    def view(self) -> QueueView:
+        return QueueView(self.queue, self.search, self.since)
 
 
-class AboutText(BaseModel):
+class TextRequest(BaseModel):
     text: str
     at_random: bool = False
 
 
-class Answer(InQueue, AboutText):
+class AnswerRequest(QueueRequest, TextRequest):
     labels: list[str] | None  # null skips the text
     revision: int = 0
 
 
-class Undo(BaseModel):
+class UndoRequest(BaseModel):
     event: int | None = None
 
 
-class NewLabel(BaseModel):
-    name: Wording
+class AddLabelRequest(BaseModel):
+    name: ShortText
     keywords: list[Annotated[str, Field(max_length=10_000)]] = []
 
 
-class LabelEdit(NewLabel):
+class EditLabelRequest(AddLabelRequest):
     key: str
 
 
-class Merge(BaseModel):
+class MergeRequest(BaseModel):
     key: str
     into: str
 
@@ -64,62 +63,55 @@ class ThemeRequest(BaseModel):
     anew: bool = False
 
 
-class _Reply(JSONResponse):
-    def render(self, content: Any) -> bytes:
-        """In ASCII, which can also hold a text with half of an emoji."""
-        return json.dumps(content, separators=(",", ":")).encode()
-
-
 def create_app(session: Session, token: str) -> ASGIApp:
+    """Build the application, which answers only under /`token`/."""
     app = FastAPI(openapi_url=None)
     files = _page_files()
 
-    def reply(**content: Any) -> Response:
-        return _Reply(content | {"status": session.status()})
+    def reply(**content: object) -> Response:
+        return AsciiJSONResponse(content | {"status": session.status()})
 
     @app.post("/api/status")
     def status() -> Response:
         return reply()
 
     @app.post("/api/next")
-    def next_question(asked: InQueue) -> Response:
-        return reply(**session.next_question(asked.view()))
+    def next_question(body: QueueRequest) -> Response:
+        return reply(**session.next_question(body.view()))
 
     @app.post("/api/question")
-    def question(asked: AboutText) -> Response:
-        return reply(question=session.question_about(asked.text, asked.at_random))
+    def question(body: TextRequest) -> Response:
+        return reply(question=session.question_about(body.text, body.at_random))
 
     @app.post("/api/answer")
-    def answer(given: Answer) -> Response:
-        event = session.answer(
-            given.text, given.labels, given.queue, given.at_random, given.revision
-        )
-        return reply(event=event, **session.next_question(given.view()))
+    def answer(body: AnswerRequest) -> Response:
+        event = session.answer(body.text, body.labels, body.queue, body.at_random, body.revision)
+        return reply(event=event, **session.next_question(body.view()))
 
     @app.post("/api/undo")
-    def undo(asked: Undo) -> Response:
-        return reply(**session.undo(asked.event))
+    def undo(body: UndoRequest) -> Response:
+        return reply(**session.undo(body.event))
 
     @app.post("/api/labels")
     def labels() -> Response:
-        return _Reply(session.labels())
+        return AsciiJSONResponse(session.labels())
 
     @app.post("/api/labels/add")
-    def add_label(label: NewLabel) -> Response:
+    def add_label(label: AddLabelRequest) -> Response:
         return reply(**session.add_label(label.name, label.keywords))
 
     @app.post("/api/labels/edit")
-    def edit_label(label: LabelEdit) -> Response:
+    def edit_label(label: EditLabelRequest) -> Response:
         return reply(event=session.edit_label(label.key, label.name, label.keywords))
 
     @app.post("/api/labels/merge")
-    def merge_labels(merge: Merge) -> Response:
+    def merge_labels(merge: MergeRequest) -> Response:
         return reply(event=session.merge_labels(merge.key, merge.into))
 
     @app.post("/api/themes")
-    def themes(asked: ThemeRequest) -> Response:
-        with session.lock:  # so that the status is that of these themes
-            return reply(themes=session.themes(asked.anew))
+    def themes(body: ThemeRequest) -> Response:
+        with session.lock:  # The status must be from the same moment as the themes.
+            return reply(themes=session.themes(body.anew))
 
     @app.post("/api/handover")
     def hand_over() -> Response:
@@ -130,27 +122,28 @@ def create_app(session: Session, token: str) -> ASGIApp:
     @app.get("/{name}")
     def page_file(name: str = "index.html") -> Response:
         if name not in files:
-            return Problem(404, "There is no such file.")
+            return ProblemResponse(404, "There is no such file.")
         return Response(files[name], media_type=_MEDIA_TYPES[name.rpartition(".")[2]])
 
-    for kind in (Conflict, NotSaved, UserError, RequestValidationError):
-        app.add_exception_handler(kind, _refusal)
-    return Private(app, token)
+    for kind in (AnswerConflict, NotSaved, UserError, RequestValidationError):
+        app.add_exception_handler(kind, _error_response)
+    return TokenMiddleware(app, token)
 
 
-def _refusal(request: Request, error: Exception) -> Response:
+def _error_response(request: Request, error: Exception) -> Response:
     match error:
-        case Conflict():
-            return _Reply({"detail": str(error), "question": error.question}, 409)
+        case AnswerConflict():
+            return AsciiJSONResponse({"detail": str(error), "question": error.question}, 409)
         case NotSaved():
-            return Problem(507, f"not saved: {error}")
+            return ProblemResponse(507, f"not saved: {error}")
         case RequestValidationError():
-            return Problem(422, error.errors()[0]["msg"])
-    return Problem(400, str(error))
+            return ProblemResponse(422, error.errors()[0]["msg"])
+    return ProblemResponse(400, str(error))
 
 
 def _page_files() -> dict[str, bytes]:
-    own = resources.files("tftm.web.review").joinpath("static").iterdir()
-    # Named from the top, as importing tftm.report would load TensorFlow.
+    """Return the contents of the page's files by name."""
+    review_files = resources.files("tftm.web.review").joinpath("static").iterdir()
+    # The path starts at "tftm", since importing tftm.report would load TensorFlow.
     shared = [resources.files("tftm").joinpath("report", name) for name in _SHARED_WITH_REPORT]
-    return {file.name: file.read_bytes() for file in [*own, *shared]}
+    return {file.name: file.read_bytes() for file in [*review_files, *shared]}

@@ -1,15 +1,14 @@
-"""What the page may ask and do, as plain values. Each public method holds the one lock."""
+"""One running review: everything that the page can ask for or change."""
 
 import threading
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, Concatenate, Self
+from typing import Concatenate, Self, TypedDict
 
 from msgspec import structs
 
 from tftm.data.spelling import tidy
 from tftm.errors import UserError
-from tftm.web.review.advice import Pick
 from tftm.web.review.assistant import Assistant
 from tftm.web.review.events import (
     Answered,
@@ -22,23 +21,52 @@ from tftm.web.review.events import (
     Skipped,
     Undone,
 )
-from tftm.web.review.handover import Handover, plan_handover, private_output
+from tftm.web.review.handover import (
+    Handover,
+    labelled_rows,
+    plan_handover,
+    private_output,
+    write_rows,
+)
 from tftm.web.review.journal import Journal
-from tftm.web.review.labelled_sheet import labelled_rows, write_rows
-from tftm.web.review.queues import Queues, View
+from tftm.web.review.learner_process import LearnerProcess
+from tftm.web.review.messages import QueuedText
+from tftm.web.review.queues import Queues, QueueView
 from tftm.web.review.sheet import Sheet
 from tftm.web.review.work import Work
-from tftm.web.review.worker import Worker
 
-type Json = dict[str, Any]
+type Reply = dict[str, object]  # is sent to the page as JSON
 
-_MOST_LABELS_COUNTED = 200
+_MAX_LABELS_COUNTED = 200  # The status gives counts for this many of the commonest labels.
 
 
-class Conflict(Exception):
-    """Another tab got there first. `question` is the text as it now stands."""
+class OfferedLabel(TypedDict):
+    """A `Candidate` as the page gets it."""
 
-    def __init__(self, question: Json) -> None:
+    key: str
+    chosen: bool
+    probability: float | None
+    spans: list[tuple[int, int]]
+
+
+class Question(TypedDict):
+    """A text to label, with all that the page shows beside it."""
+
+    text: str  # the text's key
+    content: str
+    cells: list[tuple[str, str]]  # (column, value) for the rest of its row
+    copies: int  # how many rows hold it
+    at_random: bool
+    revision: int  # the number of its latest event, by which a conflict is noticed
+    candidates: list[OfferedLabel]
+    labels: list[str] | None  # the keys of the labels that it has now
+    ticked: list[str]  # the keys of the labels that are ticked when it appears
+
+
+class AnswerConflict(Exception):
+    """Another tab has answered the text first. `question` shows the text as it now stands."""
+
+    def __init__(self, question: Question) -> None:
         super().__init__("Another tab has answered this text.")
         self.question = question
 
@@ -46,21 +74,29 @@ class Conflict(Exception):
 def _locked[**Arguments, Result](
     method: Callable[Concatenate[Session, Arguments], Result],
 ) -> Callable[Concatenate[Session, Arguments], Result]:
+    """Make a method hold the session's lock while it runs."""
+
     @wraps(method)
-    def call(self: Session, /, *given: Arguments.args, **named: Arguments.kwargs) -> Result:
+    def call(self: Session, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         with self.lock:
-            return method(self, *given, **named)
+            return method(self, *args, **kwargs)
 
     return call
 
 
 class Session:
+    """A review of one sheet. Leaving its `with` block stops the learner and closes the journal.
+
+    Requests arrive on several threads, so every public method holds `lock`. Texts and labels are
+    given by their keys.
+    """
+
     def __init__(self, sheet: Sheet, encoder: str | None = None) -> None:
         self.sheet = sheet
         self.journal = Journal(self.sheet.path.with_name(f"{self.sheet.path.name}.review.sqlite"))
         self.work = Work(self.sheet, self.journal)
         self.lock = threading.RLock()
-        self._assistant = Assistant(self.work, self.lock, Worker(sheet.texts, encoder))
+        self._assistant = Assistant(self.work, self.lock, LearnerProcess(sheet.texts, encoder))
         self._queues = Queues(self.work, self._assistant)
         self._handover: Handover | None = None
 
@@ -74,7 +110,8 @@ class Session:
         self.journal.close()
 
     @_locked
-    def status(self) -> Json:
+    def status(self) -> Reply:
+        """Return the progress of the review and of its background jobs."""
         work, assistant = self.work, self._assistant
         handover = self._handover and {
             "folder": str(self._handover.sheet.parent),
@@ -87,9 +124,9 @@ class Session:
             "texts": len(self.sheet.texts),
             "labelled": work.n_labelled,
             "skipped": len(work.skipped),
-            "uses": work.uses().most_common(_MOST_LABELS_COUNTED),
+            "uses": work.label_counts().most_common(_MAX_LABELS_COUNTED),
             "last_event": next(reversed(work.events), 0),
-            "catalogue_version": work.catalogue_version,
+            "catalogue_version": work.codebook_version,
             "fits": assistant.n_fits,
             "running": sorted(assistant.running),
             "problems": dict(assistant.problems),
@@ -98,7 +135,7 @@ class Session:
         }
 
     @_locked
-    def labels(self) -> Json:
+    def labels(self) -> Reply:
         listed = [
             {
                 "key": key,
@@ -106,42 +143,45 @@ class Session:
                 "other_names": entry.other_names,
                 "keywords": entry.keywords,
             }
-            for key, entry in self.work.catalogue.entries.items()
+            for key, entry in self.work.codebook.entries.items()
         ]
-        return {"version": self.work.catalogue_version, "labels": listed}
+        return {"version": self.work.codebook_version, "labels": listed}
 
     @_locked
-    def next_question(self, view: View) -> Json:
+    def next_question(self, view: QueueView) -> Reply:
         picks, n_left, pending = self._queues.upcoming(view)
         question = self._question(picks[0]) if picks else None
         return {"question": question, "left": n_left, "pending": pending}
 
     @_locked
-    def question_about(self, text: str, at_random: bool) -> Json:
-        """A text again, for suggestions that were not ready when it was first shown."""
+    def question_about(self, text: str, at_random: bool) -> Question:
+        """Return a text again, with suggestions that were not ready when it was first shown."""
         number = self._number_of(text)
         self._assistant.prepare([number])
-        return self._question(Pick(number, at_random))
+        return self._question(QueuedText(number, at_random))
 
     @_locked
     def answer(
         self, text: str, labels: list[str] | None, queue: str, at_random: bool, revision: int
     ) -> int:
-        """No `labels` is a skip. `revision` is the question's. Returns the event's number."""
+        """Record a text's labels, or a skip if `labels` is None. Return the event's number.
+
+        `revision` is that of the question that is answered. If another tab has given the text other
+        labels since then, `AnswerConflict` is raised.
+        """
         number = self._number_of(text)
-        seen: Json = {"text": text, "queue": queue, "at_random": at_random}
         if labels is None:
-            return self.work.record(Skipped(**seen))
+            return self.work.record(Skipped(text=text, queue=queue, at_random=at_random))
         labels = list(dict.fromkeys(map(self._current_key, labels)))
-        standing = self.work.keys_of(number)
+        current_keys = self.work.keys_of(number)
         is_stale = revision != self.work.last_event.get(number, 0)
-        if is_stale and standing is not None and set(standing) != set(labels):
-            raise Conflict(self._question(Pick(number, at_random)))
-        return self._record(Answered(labels=labels, **seen))
+        if is_stale and current_keys is not None and set(current_keys) != set(labels):
+            raise AnswerConflict(self._question(QueuedText(number, at_random)))
+        return self._record(Answered(labels=labels, text=text, queue=queue, at_random=at_random))
 
     @_locked
-    def undo(self, event: int | None) -> Json:
-        """Take back an event, or else the latest. A text comes again, with the labels it got."""
+    def undo(self, event: int | None) -> Reply:
+        """Undo an event, by default the latest. Its text comes back, ticked as it was."""
         work = self.work
         if not work.undoable or (event is not None and event not in work.undoable):
             raise UserError("there is nothing to undo")
@@ -154,28 +194,33 @@ class Session:
         if work.last_event[number] != event:
             raise UserError("another tab has answered that text since")
         self._record(Undone(event))
-        question = self._question(Pick(number, undone.at_random))
+        question = self._question(QueuedText(number, undone.at_random))
         if isinstance(undone, Answered):
-            question["ticked"] = work.catalogue.all_current(undone.labels)
+            question["ticked"] = work.codebook.all_current(undone.labels)
         return {"event": event, "question": question}
 
     @_locked
-    def add_label(self, name: str, keywords: list[str]) -> Json:
-        """A name that is in use gives that label, and adds the keywords to it."""
-        name, catalogue = _checked_name(name), self.work.catalogue
-        if (key := catalogue.find(name)) is None:
-            key = catalogue.unused_key(name)
-            return {"key": key, "event": self._record(LabelAdded(key, name, _tidied(keywords)))}
-        known = catalogue.entries[key].keywords
+    def add_label(self, name: str, keywords: list[str]) -> Reply:
+        """Add a label. If the name is in use, add the keywords to that label instead."""
+        name, codebook = _checked_name(name), self.work.codebook
+        if (key := codebook.find(name)) is None:
+            key = codebook.unused_key(name)
+            return {
+                "key": key,
+                "event": self._record(LabelAdded(key, name, _tidy_keywords(keywords))),
+            }
+        known = codebook.entries[key].keywords
         return {"key": key, "event": self.edit_label(key, None, [*known, *keywords])}
 
     @_locked
     def edit_label(self, key: str, name: str | None, keywords: list[str]) -> int | None:
-        key, catalogue = self._current_key(key), self.work.catalogue
-        entry = catalogue.entries[key]
-        new_name = None if name in (None, entry.name) else _checked_name(name or "")
-        new_keywords = None if _tidied(keywords) == _tidied(entry.keywords) else _tidied(keywords)
-        if new_name and catalogue.find(new_name) not in (None, key):
+        """Set a label's name and keywords. Return the event's number, or None for no change."""
+        key, codebook = self._current_key(key), self.work.codebook
+        entry = codebook.entries[key]
+        new_name = None if name is None or name == entry.name else _checked_name(name)
+        keywords = _tidy_keywords(keywords)
+        new_keywords = None if keywords == _tidy_keywords(entry.keywords) else keywords
+        if new_name and codebook.find(new_name) not in (None, key):
             raise UserError(f"there is already a label called {new_name}; merge the two instead")
         if new_name is None and new_keywords is None:
             return None
@@ -189,7 +234,8 @@ class Session:
         return self._record(LabelsMerged(key, into))
 
     @_locked
-    def themes(self, anew: bool) -> list[Json]:
+    def themes(self, anew: bool) -> list[Reply]:
+        """Return the themes that are ready. Start a search on the first call, or if `anew`."""
         assistant = self._assistant
         if anew or (assistant.themes is None and "themes" not in assistant.problems):
             assistant.themes = None
@@ -198,7 +244,7 @@ class Session:
 
     @_locked
     def hand_over(self) -> None:
-        """The spreadsheet is written now, and the model and the report in the background."""
+        """Write the labelled spreadsheet now, and the model and the report in the background."""
         if "handover" in self._assistant.running:
             raise UserError("the last hand-over is still being written")
         handover = plan_handover(self.sheet, self.work.handed_over)
@@ -213,19 +259,19 @@ class Session:
         self._assistant.refit_if_due()
         return number
 
-    def _question(self, pick: Pick) -> Json:
-        text, catalogue = self.sheet.texts[pick.text], self.work.catalogue
-        candidates: dict[str, Json] = {}
+    def _question(self, pick: QueuedText) -> Question:
+        text, codebook = self.sheet.texts[pick.text], self.work.codebook
+        candidates: dict[str, OfferedLabel] = {}
         for label, chosen, probability, spans in self._assistant.candidates.get(pick.text, ()):
-            key = catalogue.current(label)
-            if key in catalogue.entries and key not in candidates:
+            key = codebook.current(label)
+            if key in codebook.entries and key not in candidates:
                 candidates[key] = {
                     "key": key,
                     "chosen": chosen,
                     "probability": probability,
                     "spans": spans,
                 }
-        standing = self.work.keys_of(pick.text)
+        current_keys = self.work.keys_of(pick.text)
         suggested = [key for key, candidate in candidates.items() if candidate["chosen"]]
         return {
             "text": text.key,
@@ -235,8 +281,8 @@ class Session:
             "at_random": pick.at_random,
             "revision": self.work.last_event.get(pick.text, 0),
             "candidates": list(candidates.values()),
-            "labels": standing,
-            "ticked": suggested if standing is None else standing,
+            "labels": current_keys,
+            "ticked": suggested if current_keys is None else current_keys,
         }
 
     def _number_of(self, text: str) -> int:
@@ -245,9 +291,9 @@ class Session:
         return self.sheet.number_of[text]
 
     def _current_key(self, key: str) -> str:
-        if not self.work.catalogue.knows(key):
+        if not self.work.codebook.knows(key):
             raise UserError("that label is no longer there")
-        return self.work.catalogue.current(key)
+        return self.work.codebook.current(key)
 
 
 def _checked_name(name: str) -> str:
@@ -256,5 +302,5 @@ def _checked_name(name: str) -> str:
     return tidy(name)
 
 
-def _tidied(keywords: list[str]) -> list[str]:
+def _tidy_keywords(keywords: list[str]) -> list[str]:
     return list(dict.fromkeys(filter(None, map(tidy, keywords))))

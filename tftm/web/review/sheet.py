@@ -1,4 +1,4 @@
-"""DATA as the page asks it: each different text once, with the rows that hold it."""
+"""Reads DATA for a review, and groups duplicate rows so that each text is labelled once."""
 
 import hashlib
 import os
@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from tftm.corpus import Corpus, ReadOptions, Record, Source, read_corpus, read_vocabulary
+from tftm.data.duplicates import text_key
 from tftm.data.vocabulary import Vocabulary
 from tftm.errors import UserError
 from tftm.io.column_names import is_added
@@ -15,14 +16,16 @@ from tftm.io.table import cell_text
 
 @dataclass
 class Text:
-    key: str  # the same wherever its rows move
+    """One distinct text, and the rows of DATA that hold it."""
+
+    key: str  # a hash of the content, so it stays the same if the rows move
     content: str
     rows: list[int] = field(default_factory=list)
-    given: list[str] | None = None  # the labels of its first labelled row
+    given_labels: list[str] | None = None  # the labels of its first labelled row
 
 
 class Sheet:
-    """Read once, and never written. A text's number is its place in `texts`."""
+    """The contents of DATA, which is never written. A text's number is its index in `texts`."""
 
     def __init__(self, data: str, options: ReadOptions, ignore_labels: bool = False) -> None:
         if data == "-" or (os.path.exists(data) and Path(data).is_fifo()):
@@ -39,11 +42,11 @@ class Sheet:
         for row, content in enumerate(self.corpus.texts):
             if not content.strip():
                 continue
-            key = _key_of(content)
+            key = _content_hash(content)
             text = by_key.setdefault(key, Text(key, content))
             text.rows.append(row)
-            if text.given is None:
-                text.given = self.corpus.labels[row]
+            if text.given_labels is None:
+                text.given_labels = self.corpus.labels[row]
         self._shown_elsewhere = set(self.source.text_columns)
         if any(self.corpus.labels):
             self._shown_elsewhere.update(self.source.label_columns)
@@ -51,28 +54,35 @@ class Sheet:
         self.number_of = {key: number for number, key in enumerate(by_key)}
 
     def other_cells(self, number: int) -> list[tuple[str, str]]:
-        """(column, value) for what else the text's first row holds."""
+        """Return (column, value) for the cells of the text's first row, besides text and labels."""
         cells = self.records[self.texts[number].rows[0]].cells
         return [
             (column, cell_text(cell))
-            for at, (column, cell) in enumerate(zip(self.source.table.columns, cells, strict=False))
-            if at not in self._shown_elsewhere and not is_added(column) and cell_text(cell).strip()
+            for position, (column, cell) in enumerate(
+                zip(self.source.table.columns, cells, strict=False)
+            )
+            if position not in self._shown_elsewhere
+            and not is_added(column)
+            and cell_text(cell).strip()
         ]
 
     def search(self, query: str) -> list[int]:
-        """The texts that hold every word of the query, in any case."""
-        found = list(range(len(self.texts)))
+        """Return the numbers of the texts that hold every word of the query, ignoring case."""
+        matches = list(range(len(self.texts)))
         for word in query.casefold().split():
-            found = [number for number in found if word in self._folded[number]]
-        return found
+            matches = [number for number in matches if word in self._casefolded[number]]
+        return matches
 
     @cached_property
-    def _folded(self) -> list[str]:
+    def _casefolded(self) -> list[str]:
         return [text.content.casefold() for text in self.texts]
 
 
 def _read(data: str, options: ReadOptions, ignore_labels: bool) -> Corpus:
-    """Given a vocabulary, a column such as "category" is not taken for labels by its name alone."""
+    """Read DATA and its vocabulary.
+
+    Given a vocabulary, a column such as "category" is not taken for labels by its name alone.
+    """
     vocabulary = Vocabulary()
     if options.vocabulary:
         vocabulary = read_vocabulary(options.vocabulary, options.vocabulary_language)
@@ -89,6 +99,7 @@ def _read(data: str, options: ReadOptions, ignore_labels: bool) -> Corpus:
     return replace(corpus, vocabulary=vocabulary)
 
 
-def _key_of(content: str) -> str:
-    spaced_evenly = " ".join(content.split())
-    return hashlib.blake2b(spaced_evenly.encode(errors="surrogatepass"), digest_size=16).hexdigest()
+def _content_hash(content: str) -> str:
+    """Return the key under which journals store a text. It must never change."""
+    encoded = text_key(content).encode(errors="surrogatepass")
+    return hashlib.blake2b(encoded, digest_size=16).hexdigest()

@@ -1,1 +1,1 @@
-"""Suggestions over HTTP: Annif's REST API, and `predict`'s own answers."""
+"""`tftm serve`: an HTTP server with Annif's REST API, and a route like `tftm predict`."""

@@ -1,4 +1,4 @@
-"""Puts the server's routes and their shared state together."""
+"""Builds the FastAPI application from its routes and the state that they share."""
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, closing
@@ -9,12 +9,12 @@ from fastapi.middleware.cors import CORSMiddleware
 from tftm.version import __version__
 from tftm.web.serve import annif, native
 from tftm.web.serve.batching import Batcher
-from tftm.web.serve.catalogue import Catalogue
-from tftm.web.serve.replies import answer_errors
+from tftm.web.serve.error_handlers import add_error_handlers
+from tftm.web.serve.projects import ProjectRegistry
 
 
-def create_app(catalogue: Catalogue, allow_origins: Sequence[str] = ()) -> FastAPI:
-    """Web pages may read answers only if they come from one of `allow_origins`."""
+def create_app(registry: ProjectRegistry, allow_origins: Sequence[str] = ()) -> FastAPI:
+    """Build the application. Web pages may read its responses only from `allow_origins`."""
     app = FastAPI(
         title="tftm",
         summary="Annif's REST API, and suggestions with explanations.",
@@ -24,10 +24,10 @@ def create_app(catalogue: Catalogue, allow_origins: Sequence[str] = ()) -> FastA
         redoc_url=None,
         lifespan=_lifespan,
     )
-    app.state.catalogue = catalogue
+    app.state.registry = registry
     app.include_router(annif.router)
     app.include_router(native.router)
-    answer_errors(app)
+    add_error_handlers(app)
     if allow_origins:
         app.add_middleware(
             CORSMiddleware, allow_origins=allow_origins, allow_methods=["GET", "POST"]
@@ -37,5 +37,5 @@ def create_app(catalogue: Catalogue, allow_origins: Sequence[str] = ()) -> FastA
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[dict[str, Batcher]]:
-    with app.state.catalogue.watching(), closing(Batcher()) as batcher:
+    with app.state.registry.watching(), closing(Batcher()) as batcher:
         yield {"batcher": batcher}

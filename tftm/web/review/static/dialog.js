@@ -1,10 +1,11 @@
-// The one dialog, and the parts that its contents share.
+// The page has one dialog element. This module opens it, and makes the controls used in it.
 
 import { Refusal } from "./server.js";
 
 export const dialog = document.getElementById("dialog");
 const message = make("p.note.caution", { role: "alert" });
 
+// Makes a button that shows its shortcut key.
 export const action = (name, key, click, kind = "") => make(`button.action${kind}`, { click }, name, key && make("kbd", key));
 
 export function openDialog(title, ...content) {

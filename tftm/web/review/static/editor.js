@@ -17,6 +17,7 @@ export function editLabels(done) {
   const target = textBox({ id: "edit-merge", ...picking }, save);
   let label = null;
 
+  // Completes the name typed in `box`, and returns that label, if there is one.
   function complete(box) {
     const found = box.value.trim() ? labelCalled(box.value) ?? findLabels(box.value, 1)[0]?.label : null;
     if (found) box.value = found.name;

@@ -1,9 +1,9 @@
 // The box in which a label is found by typing, or added.
 
 import { findLabels, labelCalled } from "./labels.js";
-import { typingUnticks } from "./question.js";
+import { isUntickedByTyping } from "./question.js";
 
-const MOST_MATCHES = 8;
+const MAX_MATCHES = 8;
 export const finder = document.getElementById("finder");
 const list = document.getElementById("matches");
 let matches = [];
@@ -33,7 +33,7 @@ export function clearFinder() {
 
 function search() {
   const query = finder.value.trim();
-  matches = query ? findLabels(query, MOST_MATCHES) : [];
+  matches = query ? findLabels(query, MAX_MATCHES) : [];
   if (query && !labelCalled(query)) matches.push({ name: query });
   // A slip of the finger must not make a label, so a new one takes a second Enter.
   selected = matches[0]?.label ? 0 : -1;
@@ -65,7 +65,7 @@ function render() {
 }
 
 function hintFor({ label, via }) {
-  if (label) return typingUnticks(label.key) ? "Enter unticks it." : via;
+  if (label) return isUntickedByTyping(label.key) ? "Enter unticks it." : via;
   if (matches.length > 1) return selected === matches.length - 1 ? "Enter adds it." : "↑ and Enter add it.";
   return selected < 0 ? "No label matches. Enter twice adds it." : "Enter adds it.";
 }

@@ -1,8 +1,8 @@
-// Going through a queue. The page moves on only when the server has saved the answer.
+// Takes the user through a queue of texts. The page moves on only when the server has saved the answer.
 
 import { clearFinder, finder } from "./finder.js";
 import { nameOf } from "./labels.js";
-import { addSuggestions, isTouched, question, showQuestion, tickedKeys, toggle, typingUnticks } from "./question.js";
+import { addSuggestions, isTouched, question, showQuestion, tickedKeys, toggle, isUntickedByTyping } from "./question.js";
 import { call, isRunning, Refusal, status } from "./server.js";
 
 export const QUEUES = {
@@ -12,17 +12,17 @@ export const QUEUES = {
   skipped: { title: "Skipped", empty: "No more skipped texts." },
   search: { title: "Search results", empty: "No more texts hold these words." },
 };
-const CANNOT_BE_DONE = 400;
+const BAD_REQUEST = 400;
 const element = (id) => document.getElementById(id);
 
 export let view = { queue: "useful", search: "", since: 0 };
 const history = []; // This tab's events, so that it does not undo another's.
-let undone = []; // Texts that were passed on the way back. They come again, ticked as they were.
+let undone = []; // Texts whose answers were undone. They are shown again, ticked as they were.
 let isPending = false;
 let turn = Promise.resolve();
 
 // Runs jobs one after another, so that no key is lost while a request is under way.
-export function inTurn(job) {
+export function enqueue(job) {
   turn = turn.then(job).catch((error) => {
     if (!(error instanceof Refusal)) return reportError(error);
     if (!error.question) return warn(error.message);
@@ -37,6 +37,7 @@ export function warn(message) {
   element("problem").textContent = message ?? "";
 }
 
+// Keeps the event for undoing, and shows what was done.
 export function remember(event, what) {
   if (event) history.push(event);
   element("last").replaceChildren(make("span.clip", named(what)));
@@ -55,14 +56,14 @@ export async function answer(keys) {
   const reply = await call("answer", { ...view, text, at_random, revision, labels: keys });
   const verdict = keys ? `Saved: ${keys.map(nameOf).join(", ") || "none applies"}` : "Skipped";
   remember(reply.event, `${verdict} — “${content.slice(0, 200)}”`);
-  undone = undone.filter((each) => each.text !== text);
+  undone = undone.filter((other) => other.text !== text);
   show({ ...reply, question: undone.at(-1) ?? reply.question });
 }
 
 export async function undo() {
   const event = history.pop() ?? null;
   const reply = await call("undo", { event }).catch((error) => {
-    if (event && error.code !== CANNOT_BE_DONE) history.push(event);
+    if (event && error.code !== BAD_REQUEST) history.push(event);
     throw error;
   });
   warn(null);
@@ -74,7 +75,7 @@ export async function undo() {
 }
 
 export async function tickLabel({ key, name }) {
-  if (key) return toggle(key, !typingUnticks(key));
+  if (key) return toggle(key, !isUntickedByTyping(key));
   const added = await call("labels/add", { name });
   remember(added.event, `Added the label ${name}`);
   toggle(added.key, true);
@@ -83,7 +84,7 @@ export async function tickLabel({ key, name }) {
 const lacksSuggestions = () => question && !question.candidates.length && !isTouched && status.fits > 0;
 export const isWaiting = () => (question ? lacksSuggestions() && isRunning("advise") : isPending);
 
-// Brings what was not ready: a queue's texts, or suggestions for the text on show.
+// Fetches what was not ready before: a queue's texts, or suggestions for the text on show.
 export async function catchUp() {
   const asked = question;
   if (!asked && isPending) {

@@ -1,4 +1,4 @@
-// The labels, kept in the page so that searching them waits for nothing.
+// Keeps a copy of the labels in the page, so that searching them needs no request.
 
 import { call, status } from "./server.js";
 
@@ -9,7 +9,7 @@ const folded = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCas
 export const nameOf = (key) => labels.get(key)?.name ?? key;
 export const labelCalled = (name) => [...labels.values()].find((label) => label.plain === folded(name));
 
-// Returns whether they have changed.
+// Fetches the labels if they have changed, and returns whether they had.
 export async function refreshLabels() {
   if (version === status.catalogue_version) return false;
   const reply = await call("labels");
@@ -23,20 +23,20 @@ function searchable(label) {
   return { ...label, plain: folded(label.name), others, plainOthers: others.map(folded) };
 }
 
-// The best matches as {label, via}, where `via` is the other name or keyword that matched.
-export function findLabels(query, most) {
+// Returns the best matches as {label, via}, where `via` is the other name or keyword that matched.
+export function findLabels(query, limit) {
   const wanted = folded(query);
   const words = wanted.split(/\s+/);
   const startsWords = (text) => words.every((word) => text.startsWith(word) || text.includes(` ${word}`));
   const uses = new Map(status.uses);
-  const found = [];
+  const matches = [];
   for (const label of labels.values()) {
     const name = label.plain;
     const other = label.plainOthers.findIndex(startsWords);
-    const ways = [name === wanted, name.startsWith(wanted), startsWords(name), other >= 0, name.includes(wanted)];
-    const rank = ways.indexOf(true);
-    if (rank >= 0) found.push({ label, rank, uses: uses.get(label.key) ?? 0, via: rank === 3 && label.others[other] });
+    const matchKinds = [name === wanted, name.startsWith(wanted), startsWords(name), other >= 0, name.includes(wanted)];
+    const rank = matchKinds.indexOf(true);
+    if (rank >= 0) matches.push({ label, rank, uses: uses.get(label.key) ?? 0, via: rank === 3 && label.others[other] });
   }
-  found.sort((a, b) => a.rank - b.rank || b.uses - a.uses || a.label.name.length - b.label.name.length);
-  return found.slice(0, most);
+  matches.sort((a, b) => a.rank - b.rank || b.uses - a.uses || a.label.name.length - b.label.name.length);
+  return matches.slice(0, limit);
 }

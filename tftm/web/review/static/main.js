@@ -1,9 +1,9 @@
-// The keys, the buttons and the side bar.
+// Starts the page, and connects its keys, its buttons and its side bar.
 
 import { action, dialog, openDialog } from "./dialog.js";
 import { editLabels } from "./editor.js";
 import { connectFinder, finder } from "./finder.js";
-import { answer, catchUp, inTurn, isWaiting, openQueue, QUEUES, remember, tickLabel, undo, view, warn } from "./flow.js";
+import { answer, catchUp, enqueue, isWaiting, openQueue, QUEUES, remember, tickLabel, undo, view, warn } from "./flow.js";
 import { handOver } from "./handover.js";
 import { labels, nameOf, refreshLabels } from "./labels.js";
 import { renderProgress } from "./progress.js";
@@ -21,7 +21,7 @@ const search = element("search");
 function forThisText(job) {
   return () => {
     const seen = question;
-    inTurn(() => seen && question === seen && job());
+    enqueue(() => seen && question === seen && job());
   };
 }
 
@@ -52,9 +52,9 @@ const KEYS = [
   { key: "0", name: "None applies", run: noneApplies },
   { key: "-", name: "Untick all", run: forThisText(untickAll) },
   { key: "ArrowRight", shown: "→", name: "Skip", run: skip },
-  { key: "ArrowLeft", shown: "←", name: "Undo", run: () => inTurn(undo) },
-  { key: ".", name: "Next queue", run: () => inTurn(() => stepQueue(1)) },
-  { key: ",", name: "Previous queue", run: () => inTurn(() => stepQueue(-1)) },
+  { key: "ArrowLeft", shown: "←", name: "Undo", run: () => enqueue(undo) },
+  { key: ".", name: "Next queue", run: () => enqueue(() => stepQueue(1)) },
+  { key: ",", name: "Previous queue", run: () => enqueue(() => stepQueue(-1)) },
   { key: "/", name: "Search the texts", run: () => search.select() },
   ...TOOLS,
 ];
@@ -74,7 +74,7 @@ function onKey(event) {
   const isTyping = target === search || (target === finder && finder.value);
   const pressesButton = target.matches("button") && (key === "Enter" || key === " ");
   if (dialog.open || hasModifier || isTyping || pressesButton || event.isComposing) return;
-  const run = /^[1-9]$/.test(key) ? forThisText(() => togglePlace(key - 1)) : KEYS.find((each) => each.key === key)?.run;
+  const run = /^[1-9]$/.test(key) ? forThisText(() => togglePlace(key - 1)) : KEYS.find((shortcut) => shortcut.key === key)?.run;
   if (run) {
     event.preventDefault();
     if (!event.repeat) run();
@@ -87,11 +87,11 @@ function onSearchKey(event) {
   if (event.isComposing || !["Enter", "Escape"].includes(event.key)) return;
   event.stopPropagation();
   const words = search.value.trim();
-  if (event.key === "Enter") inTurn(() => goTo(words ? "search" : "useful", words));
+  if (event.key === "Enter") enqueue(() => goTo(words ? "search" : "useful", words));
   search.blur();
 }
 
-// Rebuilt only when it differs, so that polling does not take the focus from a button.
+// Rebuilds a list only when its entries have changed, so that polling does not take the focus from a button.
 function fill(id, entries, render) {
   const contents = JSON.stringify(entries);
   if (element(id).shownContents === contents) return;
@@ -102,7 +102,7 @@ function fill(id, entries, render) {
 function renderSide() {
   const queues = LISTED_QUEUES.map((queue) => [queue, queue === view.queue, queue === "skipped" && status.skipped]);
   fill("queues", queues, ([queue, isCurrent, count]) =>
-    make("button.row", { click: () => inTurn(() => goTo(queue)), ...(isCurrent && { "aria-current": true }) },
+    make("button.row", { click: () => enqueue(() => goTo(queue)), ...(isCurrent && { "aria-current": true }) },
       make("span", QUEUES[queue].title), count && make("span.amount", whole(count))));
   fill("list", status.uses.map(([key, count]) => [key, nameOf(key), count]), ([key, name, count]) =>
     make("button.row", { click: () => toggle(key) }, clipped(name), make("span.amount", whole(count))));
@@ -120,7 +120,7 @@ onStatus(async () => {
   renderSide();
   renderProgress();
 });
-connectFinder((choice) => inTurn(() => tickLabel(choice)));
+connectFinder((choice) => enqueue(() => tickLabel(choice)));
 document.addEventListener("keydown", onKey);
 search.addEventListener("keydown", onSearchKey);
 // After a click, Enter must still save, and not press that button again.
@@ -130,10 +130,10 @@ document.addEventListener("click", (event) => {
 dialog.addEventListener("close", () => dialog.open || document.activeElement.blur());
 element("actions").append(
   action("Save", "↵", accept, ".main"), action("None applies", "0", noneApplies),
-  action("Skip", "→", skip), action("Undo", "←", () => inTurn(undo)));
+  action("Skip", "→", skip), action("Undo", "←", () => enqueue(undo)));
 element("tools").append(...TOOLS.map(({ key, name, run }) => make("button.row", { click: run }, make("span", name), make("kbd", key))));
 
-inTurn(async () => {
+enqueue(async () => {
   await openQueue("useful");
   if (!labels.size) nameThemes(remember);
   poll();

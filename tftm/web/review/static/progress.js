@@ -1,4 +1,4 @@
-// Accuracy against the number of texts labelled, and what the model is doing.
+// Draws accuracy against the number of texts labelled, and says what the model is doing.
 
 import { labels } from "./labels.js";
 import { isRunning, status } from "./server.js";
@@ -32,11 +32,11 @@ function modelState() {
 
 function accuracyChart(points) {
   const [height, left, top, bottom] = [170, 44, 10, 128];
-  const most = points.at(-1).n_labelled;
-  const steps = ticks(0, most, 5).filter((count) => count <= most);
+  const maxLabelled = points.at(-1).n_labelled;
+  const steps = ticks(0, maxLabelled, 5).filter((count) => count <= maxLabelled);
   const y = (share) => bottom - (bottom - top) * share;
   return fitted("div.curve", (box, width) => {
-    const x = (count) => left + ((width - left - 20) * count) / most;
+    const x = (count) => left + ((width - left - 20) * count) / maxLabelled;
     const line = (field) => points.map((point) => [x(point.n_labelled), y(point[field])]);
     const text = (x, y, anchor, words) => draw("text", { x, y, "text-anchor": anchor }, words);
     const [cx, cy] = line("estimate").at(-1);

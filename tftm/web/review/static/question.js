@@ -1,4 +1,4 @@
-// The text on show, its evidence, and the labels that are ticked for it.
+// Shows the current text, the words that support each label, and the labels that are ticked for it.
 
 import { labels, nameOf } from "./labels.js";
 import { status } from "./server.js";
@@ -9,7 +9,7 @@ const element = (id) => document.getElementById(id);
 export let question = null;
 export let isTouched = false;
 let ticked = new Set();
-let choices = []; // Keys. They keep their places, and so their digits, while the text is on show.
+let choices = []; // The keys of the offered labels. They keep their places, and so their digits, while the text is on show.
 
 export const tickedKeys = () => choices.filter((key) => ticked.has(key));
 const candidateOf = (key) => question.candidates.find((candidate) => candidate.key === key);
@@ -31,7 +31,8 @@ export function showQuestion(next) {
   render();
 }
 
-// Suggestions that were not ready when the text appeared. No label changes its digit, as a finger may be on its way.
+// Adds suggestions that were not ready when the text appeared.
+// No label changes its digit, as the user may be about to press it.
 export function addSuggestions({ candidates, ticked: suggested }) {
   question.candidates = candidates;
   if (!ticked.size) ticked = new Set(suggested);
@@ -39,11 +40,12 @@ export function addSuggestions({ candidates, ticked: suggested }) {
   render();
 }
 
+// Ticks the label that a ticked one was merged into.
 export function carryTick(merged, into) {
   if (ticked.has(merged)) toggle(into, true);
 }
 
-// After labels were added, renamed or merged.
+// Updates the offered labels after some were added, renamed or merged.
 export function refreshChoices() {
   if (!question) return;
   choices = choices.filter((key) => labels.has(key));
@@ -65,7 +67,7 @@ export function togglePlace(place) {
 }
 
 // Typing a suggested label's name must not untick it. Only a label with no digit is unticked so.
-export const typingUnticks = (key) => ticked.has(key) && choices.indexOf(key) >= DIGITS;
+export const isUntickedByTyping = (key) => ticked.has(key) && choices.indexOf(key) >= DIGITS;
 
 export function untickAll() {
   isTouched = true;
@@ -81,9 +83,9 @@ function fillChoices() {
 }
 
 function remarks() {
-  const standing = question.labels && (question.labels.map(nameOf).join(", ") || "none applies");
+  const current = question.labels && (question.labels.map(nameOf).join(", ") || "none applies");
   return [
-    standing && ["Now labelled: ", named(standing)],
+    current && ["Now labelled: ", named(current)],
     question.at_random && "Drawn at random, to measure accuracy",
     question.copies > 1 && `In ${whole(question.copies)} rows`,
   ].filter(Boolean);

@@ -1,4 +1,4 @@
-// Requests to the server. Every reply brings its status, which is passed on to listeners.
+// Sends requests to the server. A reply brings the review's status, which is passed on to listeners.
 
 export let status = null;
 export let isReachable = true;

@@ -3,7 +3,7 @@
 import { action, dialog, openDialog, pause, textBox, tryInDialog } from "./dialog.js";
 import { call, isRunning, status } from "./server.js";
 
-// `done` is as for `editLabels`.
+// `done` is given the event's number, and a sentence that says what was done.
 export function nameThemes(done, anew = false) {
   const holder = make("div", note("Looking for themes…"));
   openDialog("Name the themes",

@@ -1,18 +1,18 @@
-"""The shapes of requests and answers, from which the OpenAPI description is made."""
+"""The types of requests and responses, from which FastAPI makes the OpenAPI description."""
 
 from datetime import datetime
 from typing import Annotated, Literal, NotRequired, TypedDict
 
 from pydantic import BaseModel, ConfigDict, Field
 
-MOST_DOCUMENTS = 32  # in a request, as in Annif
-MOST_HITS = 1_000
-MOST_PREDICTED = 100  # labels a text, as each may need an explanation
-MOST_EXPLAINED_CHARACTERS = 100_000  # in a request
+MAX_TEXTS_PER_REQUEST = 32  # as in Annif
+MAX_HITS = 1_000  # for one text, from Annif's routes
+MAX_PREDICTED_LABELS = 100  # for one text, from `predict`, where each may need an explanation
+MAX_EXPLAINED_CHARACTERS = 100_000  # in one request
 
 
 class SuggestOptions(BaseModel):
-    limit: int = Field(10, ge=0, description=f"The most hits. Over {MOST_HITS:,} counts as that.")
+    limit: int = Field(10, ge=0, description=f"The most hits. Over {MAX_HITS:,} counts as that.")
     threshold: float = Field(0, ge=0, le=1, description="The lowest score that is kept.")
     language: str = Field("", description="Of the labels. By default, `vocab_language`.")
 
@@ -28,8 +28,8 @@ class Document(BaseModel):
     document_id: str | None = None
 
 
-class Documents(BaseModel):
-    documents: list[Document] = Field(max_length=MOST_DOCUMENTS)
+class DocumentBatch(BaseModel):
+    documents: list[Document] = Field(max_length=MAX_TEXTS_PER_REQUEST)
 
 
 class LanguageQuestion(BaseModel):
@@ -44,10 +44,10 @@ class PredictQuestion(BaseModel):
 
     model_config = ConfigDict(extra="forbid", strict=True)
 
-    texts: list[str] = Field(max_length=MOST_DOCUMENTS)
-    top_k: int | None = Field(None, ge=1, le=MOST_PREDICTED)
+    texts: list[str] = Field(max_length=MAX_TEXTS_PER_REQUEST)
+    top_k: int | None = Field(None, ge=1, le=MAX_PREDICTED_LABELS)
     threshold: float | None = Field(None, ge=0, le=1)
-    exclude_labels: list[str] = Field([], max_length=MOST_PREDICTED)
+    exclude_labels: list[str] = Field([], max_length=MAX_PREDICTED_LABELS)
     explain: bool = True
 
 
