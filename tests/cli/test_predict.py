@@ -65,7 +65,7 @@ def test_blanks_keep_their_row_and_give_a_reason(run, write, model):
 
 
 def test_standard_input_goes_in_batches_with_each_notice_once(run, model, monkeypatch):
-    monkeypatch.setattr("tftm.cli.inputs._RECORDS_A_BATCH", 30)
+    monkeypatch.setattr("tftm.cli.inputs._RECORDS_PER_BATCH", 30)
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"zzxq qqzx xqzz food\n" * 100)))
     result = run("predict", model, "-", "--format=jsonl")
     assert [line["id"] for line in result.lines] == list(range(1, 101))

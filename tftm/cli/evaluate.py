@@ -6,22 +6,23 @@ from typing import Any
 
 import tftm
 from tftm.cli import flags
-from tftm.cli.figures import (
-    describe_copies,
+from tftm.cli.inputs import load_with_corpus
+from tftm.cli.print_metrics import (
+    describe_duplicates,
     print_by_frequency,
     print_by_label,
     print_overall,
     warn_of_sample,
 )
-from tftm.cli.inputs import load_with_corpus
 from tftm.cli.printing import json_text, print_table
+from tftm.data.label_space import Label
 from tftm.errors import UserError, logger
 from tftm.io.model_file import read_summary
 from tftm.io.table import listed
 from tftm.settings.arguments import USUAL_SEEDS
 
 _ROWS_SHOWN = 100
-_BASES = {
+_HEADING_BY_BASIS = {
     "new texts": "Measured on {texts:,} texts",
     "stored out-of-fold": "Out of fold, from training: {texts:,} of its {trained_on:,} texts",
     "cross-validation": "Cross-validated on {texts:,} texts in {folds} folds",
@@ -55,55 +56,58 @@ def run(arguments: Namespace) -> None:
         )
     model, corpus = load_with_corpus(arguments, need_labels=not arguments.topic_quality)
     labels = corpus.labels if corpus.labels.count(None) < len(corpus) else None
-    names = corpus.label_names | {str(a): b for a, b in model.fitted_.labels.given_names.items()}
+    names: dict[Label, str] = dict(corpus.label_names.items())
+    names |= {str(label): name for label, name in model.fitted_.labels.given_names.items()}
     if arguments.folds:
-        figures = tftm.cross_validate(model, corpus.texts, labels, arguments.folds, corpus.groups)
+        metrics = tftm.cross_validate(model, corpus.texts, labels, arguments.folds, corpus.groups)
     else:
-        figures = tftm.evaluate(
+        metrics = tftm.evaluate(
             model, corpus.texts, labels, groups=corpus.groups,
             topic_quality=arguments.topic_quality, seeds=arguments.seeds,
         )  # fmt: skip
-    if "by_label" in figures:
-        if blank := corpus.labels.count(None):
-            logger.warning("Left out %d texts that are not labelled yet", blank)
-        if unseen := figures["unseen_labels"]:
+    if "by_label" in metrics:
+        if n_unlabelled := corpus.labels.count(None):
+            logger.warning("Left out %d texts that are not labelled yet", n_unlabelled)
+        if unseen := metrics["unseen_labels"]:
             logger.warning(
                 "True labels that the model never saw count as %d misses: %s",
-                sum(unseen.values()), listed((names.get(each, each) for each in unseen), most=8),
+                sum(unseen.values()), listed((names.get(label, label) for label in unseen), most=8),
             )  # fmt: skip
         warn_of_sample(arguments.data)
-        for row in figures["by_label"] if names else ():
-            row["name"] = names.get(row["label"], row["label"])
+        if names:
+            for row in metrics["by_label"]:
+                row["name"] = names.get(row["label"], row["label"])
 
     if arguments.format == "json":
-        print(json_text(figures, indent=2))
+        print(json_text(metrics, indent=2))
         return
-    if "by_label" in figures:
-        print(_BASES[figures["basis"]].format(**figures) + describe_copies(figures))
-        print_overall(figures)
+    if "by_label" in metrics:
+        print(_HEADING_BY_BASIS[metrics["basis"]].format(**metrics) + describe_duplicates(metrics))
+        print_overall(metrics)
         print()
-        print_by_frequency(figures)
+        print_by_frequency(metrics)
         print()
-        print_by_label(figures, names, _ROWS_SHOWN)
-    if "by_topic" in figures:
-        print("\n" * ("by_label" in figures), end="")
-        _print_topic_quality(figures)
+        print_by_label(metrics, names, _ROWS_SHOWN)
+    if "by_topic" in metrics:
+        if "by_label" in metrics:
+            print()
+        _print_topic_quality(metrics)
 
 
-def _print_topic_quality(figures: Mapping[str, Any]) -> None:
-    by_refit = ", by a refit on the others" * (figures["topic_basis"] == "refit")
-    print(f"Topics, measured on {figures['topic_texts']:,} texts{by_refit}")
+def _print_topic_quality(metrics: Mapping[str, Any]) -> None:
+    by_refit = ", by a refit on the others" if metrics["topic_basis"] == "refit" else ""
+    print(f"Topics, measured on {metrics['topic_texts']:,} texts{by_refit}")
     titles = {
         "perplexity": "Held-out perplexity",
         "npmi": "NPMI coherence",
         "umass": "UMass coherence",
         "c_v": "C_v coherence",
         "diversity": "Diversity",
-        "stability": f"Stability over {figures.get('seeds')} seeds",
+        "stability": f"Stability over {metrics.get('seeds')} seeds",
     }
-    print_table([(title, figures[key]) for key, title in titles.items() if key in figures])
+    print_table([(title, metrics[key]) for key, title in titles.items() if key in metrics])
     print()
-    rows = [tuple(row.values()) for row in figures["by_topic"]]
+    rows = [tuple(row.values()) for row in metrics["by_topic"]]
     header = ("topic", "NPMI", "UMass", "C_v", "stability")[: len(rows[0])]
     print_table([header, *rows[:_ROWS_SHOWN]])
     if len(rows) > _ROWS_SHOWN:

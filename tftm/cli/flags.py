@@ -1,10 +1,20 @@
-"""Flags, made from the dataclasses that declare the settings and the reading options."""
+"""The argument parser, and the flags that several commands share.
+
+The flags for models' settings and for reading DATA are made from the dataclasses that declare them.
+"""
 
 import difflib
-from argparse import SUPPRESS, Action, ArgumentTypeError, Namespace
+from argparse import (
+    SUPPRESS,
+    Action,
+    ArgumentParser,
+    ArgumentTypeError,
+    Namespace,
+    _ActionsContainer,
+)
 from collections.abc import Callable, Sequence
 from dataclasses import Field, fields
-from typing import Any, NoReturn
+from typing import Any, Literal, NoReturn
 
 from absl import flags
 from absl.flags import argparse_flags
@@ -15,7 +25,7 @@ from tftm.settings.arguments import PUBLIC_TERM_DOCUMENTS, kind_of_setting
 
 
 class Parser(argparse_flags.ArgumentParser):
-    """A mistake raises `UserError`. A switch is given as --x, --nox or --x=false."""
+    """A parser that raises `UserError` for a mistake. A switch is --x, --nox or --x=false."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(inherited_absl_flags=None, allow_abbrev=False, **options)
@@ -23,17 +33,20 @@ class Parser(argparse_flags.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UserError(f"{message}; see {self.prog} --help")
 
-    def parse_intermixed_args(self, args: Any = None, namespace: Any = None) -> Any:
-        return super().parse_intermixed_args(list(map(self._plain_flag, args)), namespace)
+    def parse_command(self, words: Sequence[str]) -> Namespace:
+        """Parse one command's arguments, in which flags may stand anywhere."""
+        return self.parse_intermixed_args(list(map(self._normalize_flag, words)))
 
-    def _plain_flag(self, word: str) -> str:
+    def _normalize_flag(self, word: str) -> str:
+        """Rewrite --top-k as --top_k and --x=false as --nox, and refuse an unknown flag."""
         flag, equals, value = word.partition("=")
         if not flag.startswith("--") or flag == "--" or " " in flag:
             return word
         name, known = flag[2:].replace("-", "_"), self._option_string_actions
         if f"--{name}" not in known:
             similar = difflib.get_close_matches(flag, known, n=1, cutoff=0.75)
-            self.error(f"there is no flag {flag}" + "".join(f" (is it {s}?)" for s in similar))
+            hint = f" (is it {similar[0]}?)" if similar else ""
+            self.error(f"there is no flag {flag}{hint}")
         if not (equals and f"--no{name}" in known):
             return f"--{name}{equals}{value}"
         try:
@@ -43,18 +56,25 @@ class Parser(argparse_flags.ArgumentParser):
 
 
 class Accumulate(Action):
-    """For a flag that takes a list: --x=a --x=b is --x=a,b."""
+    """Joins the values of a repeated flag that takes a list, so that --x=a --x=b is --x=a,b."""
 
-    def __call__(self, parser: Any, namespace: Namespace, value: Any, flag: Any = None) -> None:
+    def __call__(
+        self, parser: ArgumentParser, namespace: Namespace, value: object, flag: str | None = None
+    ) -> None:
         if earlier := getattr(namespace, self.dest, None):
             if isinstance(value, dict):
                 value = {key: earlier.get(key, []) + value.get(key, []) for key in earlier | value}
+            elif isinstance(value, str):
+                value = f"{earlier},{value}"
             else:
-                value = f"{earlier},{value}" if isinstance(value, str) else earlier + value
+                value = earlier + value
         setattr(namespace, self.dest, value)
 
 
-def add_switch(parser: Any, name: str, description: str, default: Any = False) -> None:
+def add_switch(
+    parser: _ActionsContainer, name: str, description: str, default: bool | str | None = False
+) -> None:
+    """Add --NAME and its opposite, --noNAME."""
     parser.add_argument(f"--{name}", action="store_true", default=default, help=description)
     parser.add_argument(
         f"--no{name}", dest=name, action="store_false", default=default, help=SUPPRESS
@@ -62,22 +82,26 @@ def add_switch(parser: Any, name: str, description: str, default: Any = False) -
 
 
 def add_model(parser: Parser, scoring: bool = False) -> None:
+    """Add MODEL, and --encoder too if the command scores texts."""
     parser.add_argument("model", metavar="MODEL", help="A model file.")
     if scoring:
         description = "The folder of the model's own encoder, if it is not where it was."
         parser.add_argument("--encoder", metavar="FOLDER", help=description)
 
 
-def add_data(parser: Parser, **options: Any) -> None:
-    """DATA, and the flags that say how to read it."""
+def add_data(parser: Parser, nargs: Literal["+", "?"] | None = None) -> None:
+    """Add DATA, and the flags that say how to read it."""
     description = "A file, a folder, - for standard input, sample, reuters:train or reuters:test."
-    parser.add_argument("data", metavar="DATA", help=description, **options)
+    parser.add_argument("data", metavar="DATA", help=description, nargs=nargs)
     group = parser.add_argument_group("reading DATA")
     for option in fields(ReadOptions):
         metavar = option.name.rpartition("_")[2].upper()
-        action: Any = Accumulate if option.name in ("text_column", "label_column") else "store"
+        is_list = option.name in ("text_column", "label_column")
         group.add_argument(
-            f"--{option.name}", action=action, metavar=metavar, help=option.metadata["help"]
+            f"--{option.name}",
+            action=Accumulate if is_list else "store",
+            metavar=metavar,
+            help=option.metadata["help"],
         )
 
 
@@ -99,15 +123,16 @@ def add_min_documents(parser: Parser) -> None:
     )  # fmt: skip
 
 
-def add_setting(parser: Any, setting: Field) -> None:
-    """The flag appears among the arguments only if it was given."""
+def add_setting(parser: _ActionsContainer, setting: Field) -> None:
+    """Add the flag for a model's setting. It is among the parsed arguments only if it is given."""
     rule, name = setting.metadata, flag_name(setting.name)
-    shows_default = setting.default is not None and setting.name != "progress"
-    description = rule["help"].replace("%", "%%") + f" Default: {setting.default}." * shows_default
+    description = rule["help"].replace("%", "%%")
+    if setting.default is not None and setting.name != "progress":
+        description += f" Default: {setting.default}."
     if kind_of_setting(setting) == "bool":
         add_switch(parser, name, description, SUPPRESS)
         return
-    convert, metavar = _KINDS[kind_of_setting(setting)]
+    convert, metavar = _PARSER_AND_METAVAR[kind_of_setting(setting)]
     if rule.get("auto"):
         convert, metavar = number_or_auto, "N|auto"
     is_list = kind_of_setting(setting) in ("words", "ints", "seeds")
@@ -123,20 +148,23 @@ def flag_name(setting: str) -> str:
 
 
 def read_options(arguments: Namespace) -> ReadOptions:
-    return ReadOptions(**{each.name: getattr(arguments, each.name) for each in fields(ReadOptions)})
+    names = [option.name for option in fields(ReadOptions)]
+    return ReadOptions(**{name: getattr(arguments, name) for name in names})
 
 
-def at_least(least: int) -> Callable[[str], int]:
+def at_least(minimum: int) -> Callable[[str], int]:
+    """Return a parser of whole numbers from `minimum` up."""
+
     def convert(text: str) -> int:
-        if not text.isdecimal() or int(text) < least:
-            raise ArgumentTypeError(f"must be a whole number from {least} up, not {text!r}")
+        if not text.isdecimal() or int(text) < minimum:
+            raise ArgumentTypeError(f"must be a whole number from {minimum} up, not {text!r}")
         return int(text)
 
     return convert
 
 
 def number_or_auto(text: str) -> int | str:
-    """Any other word is left to the settings' own check."""
+    """Parse a whole number. Any other word is left for the settings' own check."""
     return int(text) if text.removeprefix("-").isdecimal() else text.lower()
 
 
@@ -147,6 +175,7 @@ def fraction(text: str) -> float:
 
 
 def words(text: str) -> list[str]:
+    """Split a list at its commas."""
     return [word.strip() for word in text.split(",") if word.strip()]
 
 
@@ -154,8 +183,9 @@ def numbers(text: str) -> list[int]:
     return list(map(at_least(1), words(text)))
 
 
-def seed_words(text: str) -> dict[str, Sequence[str]]:
-    seeds: dict[str, Any] = {}
+def seed_words(text: str) -> dict[str, list[str]]:
+    """Parse "food:meal,lunch;cost:bill" into the seed words of each topic."""
+    seeds: dict[str, list[str]] = {}
     for part in filter(str.strip, text.split(";")):
         topic, _, listed = part.partition(":")
         if not topic.strip() or not words(listed) or ":" in listed:
@@ -164,7 +194,8 @@ def seed_words(text: str) -> dict[str, Sequence[str]]:
     return seeds
 
 
-_KINDS: dict[str, tuple[Callable[[str], Any], str]] = {
+# For each kind of setting: the function that parses its flag, and its placeholder in the help.
+_PARSER_AND_METAVAR: dict[str, tuple[Callable[[str], object], str]] = {
     "int": (int, "N"),
     "float": (float, "X"),
     "str": (str, "NAME"),

@@ -1,7 +1,8 @@
 """The flags that split counts by columns and by period, for `summarize` and `report`."""
 
 from argparse import Namespace
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from tftm.cli import flags
 from tftm.cli.inputs import load_with_corpus
@@ -11,6 +12,15 @@ from tftm.errors import UserError, logger
 
 if TYPE_CHECKING:
     from tftm.estimators.base import TopicModel
+
+
+class Grouping(NamedTuple):
+    """The arguments of `summarize` and `write_report` that split the counts."""
+
+    by: Mapping[str, Sequence[object]] | None  # the values of each column, by its name
+    dates: Sequence[object] | None
+    period: str
+    day_first: bool | None
 
 
 def add_flags(parser: flags.Parser) -> None:
@@ -25,11 +35,8 @@ def add_flags(parser: flags.Parser) -> None:
     flags.add_switch(group, "month_first", "03/05/2022 is in March.", None)
 
 
-def load(arguments: Namespace) -> tuple[TopicModel, Corpus, dict[str, Any]]:
-    """MODEL, DATA, and `summarize`'s arguments by, dates, period and day_first.
-
-    `by` is None, or maps the name of each column to its values.
-    """
+def load(arguments: Namespace) -> tuple[TopicModel, Corpus, Grouping]:
+    """Check the grouping flags, and return MODEL, DATA and how to split its counts."""
     for name in ("period", "day_first", "month_first"):
         if getattr(arguments, name) is not None and arguments.date_column is None:
             raise UserError(f"--{name} needs --date_column, to say which column holds the dates")
@@ -46,10 +53,10 @@ def load(arguments: Namespace) -> tuple[TopicModel, Corpus, dict[str, Any]]:
             logger.warning(
                 "%r holds dates. For a trend, give it as --date_column, with a --period", name
             )
-    grouping = {
-        "by": corpus.extra_columns or None,
-        "dates": corpus.dates,
-        "period": arguments.period or "month",
-        "day_first": day_first,
-    }
+    grouping = Grouping(
+        by=corpus.extra_columns or None,
+        dates=corpus.dates,
+        period=arguments.period or "month",
+        day_first=day_first,
+    )
     return model, corpus, grouping

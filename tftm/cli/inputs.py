@@ -1,4 +1,4 @@
-"""Opening MODEL and DATA, in the order that reports a mistake soonest."""
+"""Opens MODEL and DATA, in the order that reports a mistake soonest."""
 
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,11 +15,12 @@ if TYPE_CHECKING:
     from tftm.estimators.base import TopicModel
 
 
-_RECORDS_A_BATCH, _CHARACTERS_A_BATCH = 4096, 4_000_000
+_RECORDS_PER_BATCH = 4096
+_CHARACTERS_PER_BATCH = 4_000_000
 
 
 def load_model(arguments: Namespace, vocabulary: Vocabulary | None = None) -> TopicModel:
-    """MODEL, with the names from any --vocabulary, which the caller may have read already."""
+    """Load MODEL, with the names from any --vocabulary, which the caller may have read already."""
     language = arguments.vocabulary_language
     if arguments.vocabulary and not vocabulary:
         vocabulary = read_vocabulary(arguments.vocabulary, language)
@@ -37,6 +38,7 @@ def load_with_corpus(
     extra_column: Sequence[str] | None = None,
     date_column: str | None = None,
 ) -> tuple[TopicModel, Corpus]:
+    """Read DATA as the model's training file was read, and then load MODEL, which is slower."""
     summary = read_summary(arguments.model)
     labels = summary.labels
     corpus = read_corpus(
@@ -61,17 +63,18 @@ def log_lines(text: str) -> None:
 
 
 def input_paths(*given: str | None) -> list[str]:
-    """The files that a command reads, and so must never write."""
-    return [locate(each) for each in given if each]
+    """Return the paths of the files that a command reads, and so must never write."""
+    return [locate(name) for name in given if name]
 
 
 def batches(records: Iterable[Record]) -> Iterator[list[Record]]:
-    batch, size = [], 0
+    """Yield the records in batches, so that a file of any size can be scored in bounded memory."""
+    batch, n_characters = [], 0
     for record in records:
         batch.append(record)
-        size += len(record.text)
-        if len(batch) == _RECORDS_A_BATCH or size >= _CHARACTERS_A_BATCH:
+        n_characters += len(record.text)
+        if len(batch) == _RECORDS_PER_BATCH or n_characters >= _CHARACTERS_PER_BATCH:
             yield batch
-            batch, size = [], 0
+            batch, n_characters = [], 0
     if batch:
         yield batch

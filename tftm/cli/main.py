@@ -48,27 +48,20 @@ _QUIET_TENSORFLOW = {
     "TF_ENABLE_ONEDNN_OPTS": "0",
     "CUDA_VISIBLE_DEVICES": "-1",
 }
-_USER_ERROR, _INTERRUPTED = 2, 130
+_EXIT_USER_ERROR = 2
+_EXIT_INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     os.environ.update(_QUIET_TENSORFLOW)
     if argv is None:
-        # The process is ours. Collecting among TensorFlow's many objects, as they are imported
-        # and again at exit, would take a third of a short command's time.
-        gc.set_threshold(200_000)
-        # TensorFlow then does not import Keras, which tftm has no use for.
-        os.environ["TF_USE_LEGACY_KERAS"] = "1"
-        atexit.register(gc.freeze)
-        # Stopped by `kill`, `predict` still removes its half-written file.
-        if sys.argv[1:2] == ["predict"]:
-            signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        _configure_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A file or a pipe gets UTF-8 whatever the locale, which only says what a terminal can show.
         encoding = None if sys.stdout.isatty() else "utf-8"
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
-    with _notices():
+    with _logging_to_stderr():
         try:
             _run(list(sys.argv[1:] if argv is None else argv))
             sys.stdout.flush()
@@ -76,15 +69,28 @@ def main(argv: Sequence[str] | None = None) -> int:
             pass
         except KeyboardInterrupt as interruption:
             logger.error("tftm: %s", "; ".join(["interrupted", *interruption.args]))
-            return _INTERRUPTED
+            return _EXIT_INTERRUPTED
         except Exception as error:
-            if not (cause := _cause(error)):
+            if not (message := _user_message(error)):
                 raise
-            logger.error("tftm: %s", cause)
-            return _USER_ERROR
+            logger.error("tftm: %s", message)
+            return _EXIT_USER_ERROR
         finally:
-            _settle_output()
+            _flush_or_drop_output()
     return 0
+
+
+def _configure_process() -> None:
+    """Make the settings that are right only when tftm is the whole program."""
+    # Garbage collection among TensorFlow's many objects, as they are imported and again at exit,
+    # would take a third of a short command's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    # TensorFlow then does not import Keras, which tftm has no use for.
+    os.environ["TF_USE_LEGACY_KERAS"] = "1"
+    # When `kill` stops `predict`, it must still remove its half-written file.
+    if sys.argv[1:2] == ["predict"]:
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
 
 
 def _run(argv: list[str]) -> None:
@@ -93,15 +99,15 @@ def _run(argv: list[str]) -> None:
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
     for command in _COMMANDS:
         name = command.__name__.rpartition(".")[2]
-        own = subparsers.add_parser(
+        subparser = subparsers.add_parser(
             name, help=str(command.__doc__).replace("%", "%%"), description=command.__doc__
         )
-        command.add_flags(own)
-        own.set_defaults(run=command.run)
+        command.add_flags(subparser)
+        subparser.set_defaults(run=command.run)
     try:
         if argv and argv[0] in subparsers.choices:
             # Unlike the parent parser, this lets flags stand before an optional DATA.
-            arguments = subparsers.choices[argv[0]].parse_intermixed_args(argv[1:])
+            arguments = subparsers.choices[argv[0]].parse_command(argv[1:])
         else:
             arguments = parser.parse_args(argv or ["--help"])
     except SystemExit:  # after --help or --version
@@ -109,8 +115,8 @@ def _run(argv: list[str]) -> None:
     arguments.run(arguments)
 
 
-def _cause(error: Exception) -> str | None:
-    """What to tell the user, unless the error is a fault in tftm."""
+def _user_message(error: Exception) -> str | None:
+    """Return what to tell the user, or None if the error is a bug in tftm."""
     if isinstance(error, UserError):
         return str(error)
     if isinstance(error, MemoryError) or type(error).__name__ == "ResourceExhaustedError":
@@ -120,7 +126,7 @@ def _cause(error: Exception) -> str | None:
     return None
 
 
-def _settle_output() -> None:
+def _flush_or_drop_output() -> None:
     """Drop output that cannot be written, or Python would complain of it again as it exits."""
     try:
         sys.stdout.flush()
@@ -130,15 +136,15 @@ def _settle_output() -> None:
 
 
 class _NoticeHandler(logging.StreamHandler):
-    """Gives each kind of warning once, however many batches or folds raise it."""
+    """Logs each kind of warning once, however many batches or folds raise it."""
 
     def __init__(self) -> None:
         super().__init__(sys.stderr)
-        self._given: set[object] = set()
+        self._seen_messages: set[object] = set()
 
     def filter(self, record: logging.LogRecord) -> bool:
-        repeated = record.levelno == logging.WARNING and record.msg in self._given
-        self._given.add(record.msg)
+        repeated = record.levelno == logging.WARNING and record.msg in self._seen_messages
+        self._seen_messages.add(record.msg)
         return not repeated
 
     def format(self, record: logging.LogRecord) -> str:
@@ -146,7 +152,7 @@ class _NoticeHandler(logging.StreamHandler):
 
 
 @contextmanager
-def _notices() -> Iterator[None]:
+def _logging_to_stderr() -> Iterator[None]:
     logging.getLogger("tensorflow").setLevel(logging.ERROR)
     handler, level, propagate = _NoticeHandler(), logger.level, logger.propagate
     logger.addHandler(handler)

@@ -38,11 +38,11 @@ def run(arguments: Namespace) -> None:
     tftm.write_report(
         model, arguments.page, corpus.texts, corpus.labels, ids=corpus.ids,
         groups=corpus.groups, examples=arguments.examples, min_documents=arguments.min_documents,
-        mistakes=arguments.mistakes, data_name=list(map(_named, arguments.data)),
-        model_name=arguments.model, overwrite=arguments.overwrite, **split,
+        mistakes=arguments.mistakes, data_name=list(map(_display_name, arguments.data)),
+        model_name=arguments.model, overwrite=arguments.overwrite, **split._asdict(),
     )  # fmt: skip
     logger.info("Wrote %s", arguments.page)
 
 
-def _named(data: str) -> str:
+def _display_name(data: str) -> str:
     return "standard input" if data == "-" else os.path.abspath(data)  # so that "." has a name

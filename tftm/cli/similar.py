@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from tftm.cli import flags
 from tftm.cli.inputs import load_model, log_lines
-from tftm.cli.printing import print_rows
+from tftm.cli.printing import print_rows, shortened
 from tftm.corpus import Corpus, read_corpus
 from tftm.errors import UserError, logger
 from tftm.io.model_file import read_summary
@@ -40,27 +40,27 @@ def run(arguments: Namespace) -> None:
 
     model = load_model(arguments, corpus.vocabulary)
     if query is None:
-        found = model.typical(arguments.label, corpus.texts, arguments.top_k)
+        matches = model.typical(arguments.label, corpus.texts, arguments.top_k)
     else:
-        found = model.similar(query, corpus.texts, arguments.top_k)
-    if not found:
+        matches = model.similar(query, corpus.texts, arguments.top_k)
+    if not matches:
         logger.warning("No text has anything in common with that")
-    shown = _shortened if arguments.format == "table" else str
+    format_text = _one_short_line if arguments.format == "table" else str
     rows = [
-        {"id": corpus.ids[row], "score": round(score, 6), "text": shown(corpus.texts[row])}
-        for row, score in found
+        {"id": corpus.ids[row], "score": round(score, 6), "text": format_text(corpus.texts[row])}
+        for row, score in matches
     ]
     if rows or arguments.format == "json":
         print_rows(rows, arguments.format)
 
 
 def _row_of(corpus: Corpus, wanted: str) -> int:
-    rows = [row for row, own in enumerate(corpus.ids) if str(own) == wanted.strip()]
+    rows = [row for row, record_id in enumerate(corpus.ids) if str(record_id) == wanted.strip()]
     if len(rows) != 1:
         raise UserError(f"{len(rows) or 'no'} texts have the id {wanted!r}; give --text instead")
     return rows[0]
 
 
-def _shortened(text: str) -> str:
+def _one_short_line(text: str) -> str:
     line = " ".join(text.split())
-    return line[:_CHARACTERS_SHOWN] + "..." * (len(line) > _CHARACTERS_SHOWN)
+    return shortened(line, _CHARACTERS_SHOWN)

@@ -34,7 +34,9 @@ def run(arguments: Namespace) -> None:
     if arguments.output is not None:
         _check_output(arguments)
     model, corpus, split = grouping.load(arguments)
-    summary = tftm.Summary(model, corpus.texts, corpus.labels, groups=corpus.groups, **split)
+    summary = tftm.Summary(
+        model, corpus.texts, corpus.labels, groups=corpus.groups, **split._asdict()
+    )
     if arguments.output:
         summary.write(arguments.output, corpus.ids, arguments.overwrite)
         logger.info("Wrote %s", arguments.output)
@@ -66,16 +68,24 @@ def _notice_missing_estimates(rows: list[Row]) -> None:
         )
 
 
-def _notice_unmatched(found: Unmatched) -> None:
-    share = len(found.rows) / max(found.n_texts, 1)
-    line = f"Texts that fit no label: {len(found.rows):,} of {found.n_texts:,} ({share:.1%})"
-    if shared := [f"{word.word} ({len(word.rows):,})" for word in found.words if not word.is_new]:
+def _notice_unmatched(unmatched: Unmatched) -> None:
+    """Log how many texts fit no label, and any words that hint at a new theme."""
+    share = len(unmatched.rows) / max(unmatched.n_texts, 1)
+    line = (
+        f"Texts that fit no label: {len(unmatched.rows):,} of {unmatched.n_texts:,} ({share:.1%})"
+    )
+    if shared := [
+        f"{word.word} ({len(word.rows):,})" for word in unmatched.words if not word.is_new
+    ]:
         line += f". Words that they share: {', '.join(shared)}"
     logger.info("%s", line)
-    if not found.new_words:
+    if not unmatched.new_words:
         return
-    new = (f"{word} ({len(rows):,}, against {usual:,.0f})" for word, rows, usual in found.new_words)
+    new = [
+        f"{word} ({len(rows):,}, against {expected:,.0f})"
+        for word, rows, expected in unmatched.new_words
+    ]
     logger.warning("There may be a new theme. More texts than expected hold: %s", ", ".join(new))
-    if found.doubtful_rows:
-        labelled = f"{len(found.doubtful_rows):,}"
+    if unmatched.doubtful_rows:
+        labelled = f"{len(unmatched.doubtful_rows):,}"
         logger.warning("The model gives a label to %s of those texts, perhaps wrongly", labelled)

@@ -3,7 +3,7 @@
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tftm.cli import flags
 from tftm.cli.printing import print_rows, print_table
@@ -13,7 +13,9 @@ from tftm.io.writers.sheets import printed_rows
 from tftm.settings.arguments import PUBLIC_TERM_DOCUMENTS, TERM_WEIGHTINGS
 
 
-class Topic(NamedTuple):
+class TermListing(NamedTuple):
+    """One topic, and its top terms with their weights."""
+
     number: int
     name: str
     terms: list[tuple[str, float]]
@@ -38,14 +40,15 @@ def add_flags(parser: flags.Parser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    summary, least = read_summary(arguments.model), arguments.min_documents
+    summary, min_documents = read_summary(arguments.model), arguments.min_documents
     wanted = [
-        topic for each in arguments.label or () for topic in summary.labels.topics_called(each)
+        topic for name in arguments.label or () for topic in summary.labels.topics_called(name)
     ]
     top_k, weighting, phrases = arguments.top_k, arguments.term_weighting, arguments.phrases
-    if top_k > summary.top_k or least != PUBLIC_TERM_DOCUMENTS or weighting or not phrases:
+    # The file's summary holds a short list made with the defaults. Any other needs the whole model.
+    if top_k > summary.top_k or min_documents != PUBLIC_TERM_DOCUMENTS or weighting or not phrases:
         model = read_model(arguments.model)
-        table = model.top_terms(top_k, weighting, least, phrases=phrases)
+        table = model.top_terms(top_k, weighting, min_documents, phrases=phrases)
         summary = summary._replace(top_terms=table, words=model.lexicon.terms_and_phrases)
     topics = list_terms(summary, top_k)
     topics = [topics[number] for number in wanted] or topics
@@ -61,29 +64,33 @@ def run(arguments: Namespace) -> None:
         for number, name, terms, notation in topics:
             for rank, (term, weight) in enumerate(terms, 1):
                 write([number, name, rank, term, weight] + [notation] * with_notations)
-    if bare := sum(not topic.terms for topic in topics):
+    if n_empty := sum(not topic.terms for topic in topics):
         logger.warning(
             "%d of these have no term that is in %d training texts or more; see --min_documents",
-            bare, least,
+            n_empty, min_documents,
         )  # fmt: skip
 
 
-def _as_json(topic: Topic, with_notation: bool) -> dict[str, Any]:
+def _as_json(topic: TermListing, with_notation: bool) -> dict[str, object]:
     notation = {"notation": topic.notation} if with_notation else {}
     terms = [{"term": term, "weight": weight} for term, weight in topic.terms]
     return {"topic": topic.number, "label": topic.name, **notation, "terms": terms}
 
 
-def print_terms(topics: Sequence[Topic], numbered: bool) -> None:
+def print_terms(topics: Sequence[TermListing], numbered: bool) -> None:
     with_notations = any(topic.notation for topic in topics)
     rows = []
     for number, name, terms, notation in topics:
         words = ", ".join(term for term, _ in terms)
-        rows.append([*[number] * numbered, *[notation] * with_notations, name, words])
+        number_cell = [number] if numbered else []
+        notation_cell = [notation] if with_notations else []
+        rows.append([*number_cell, *notation_cell, name, words])
     print_table(rows)
 
 
-def list_terms(summary: Summary, top_k: int) -> list[Topic]:
+def list_terms(summary: Summary, top_k: int) -> list[TermListing]:
+    """Return the `top_k` terms of every topic, from a model file's summary."""
+
     def terms(topic: int) -> list[tuple[str, float]]:
         pairs = summary.top_terms.of_topic(topic, summary.words, top_k)
         return [(word, float(f"{weight:.6g}")) for word, weight in pairs]
@@ -95,6 +102,6 @@ def list_terms(summary: Summary, top_k: int) -> list[Topic]:
         for topic in labels.topics_of(number)
     }
     return [
-        Topic(at, name, terms(at), notations.get(at, ""))
-        for at, name in enumerate(labels.topic_names)
+        TermListing(topic, name, terms(topic), notations.get(topic, ""))
+        for topic, name in enumerate(labels.topic_names)
     ]

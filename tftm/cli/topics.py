@@ -3,7 +3,7 @@
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from tftm.cli import flags
 from tftm.cli.inputs import batches, load_model
@@ -37,22 +37,23 @@ def run(arguments: Namespace) -> None:
             return
         print(f'{{"topics": {json_text(names)}, "documents": [', end="")
         for number, (record_id, shares) in enumerate(rows):
-            print(
-                "," * bool(number),
-                json_text({"id": record_id, "proportions": shares}),
-                sep="\n",
-                end="",
-            )
+            separator = ",\n" if number else "\n"
+            print(separator + json_text({"id": record_id, "proportions": shares}), end="")
         print("\n]}")
 
 
-def _proportions(model: FittedModel, source: Source) -> Iterator[tuple[Any, list[float] | None]]:
-    """None for a text with no known word, whose proportions would be the prior alone."""
+def _proportions(
+    model: FittedModel, source: Source
+) -> Iterator[tuple[str | int, list[float] | None]]:
+    """Yield each record's id and topic proportions.
+
+    A text with no known word gets None, as its proportions would be the prior alone.
+    """
     n_topical = model.lexicon.n_topical
     for records in batches(source):
         documents = model.read([record.text for record in records])
         model.lexicon.warn_of_unknown_words(documents)
-        known = (documents if model.topics.reads_vectors else documents.below(n_topical)).lengths
+        usable = documents if model.topics.reads_vectors else documents.below(n_topical)
         table = model.topics.proportions(documents)
-        for record, size, shares in zip(records, known, table, strict=True):
-            yield record.id, shares.round(6).tolist() if size else None
+        for record, n_tokens, shares in zip(records, usable.lengths, table, strict=True):
+            yield record.id, shares.round(6).tolist() if n_tokens else None

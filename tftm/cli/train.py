@@ -1,7 +1,7 @@
 """Learn a model from texts, with their labels or without."""
 
 import sys
-from argparse import Namespace
+from argparse import Namespace, _ArgumentGroup
 from contextlib import suppress
 from dataclasses import fields, replace
 from itertools import islice
@@ -13,11 +13,11 @@ import numpy as np
 import tftm
 from tftm import cluster
 from tftm.cli import flags
-from tftm.cli.figures import describe_folds, print_by_label, print_overall, warn_of_sample
 from tftm.cli.inputs import input_paths, log_lines
+from tftm.cli.print_metrics import describe_folds, print_by_label, print_overall, warn_of_sample
 from tftm.cli.terms import list_terms, print_terms
 from tftm.corpus import ReadOptions, Vocabulary, read_corpus
-from tftm.errors import UserError, logger
+from tftm.errors import SettingError, UserError, logger
 from tftm.io.model_file import is_model, read_summary
 from tftm.io.table import listed
 from tftm.runtime.checkpoints import has_checkpoints, remove_checkpoints
@@ -31,7 +31,8 @@ if TYPE_CHECKING:
 
 
 _ROWS_SHOWN = 20
-_FEW_EXAMPLES, _FEW_TEXTS = 30, 1000  # of one label, and of all
+_FEW_EXAMPLES_PER_LABEL = 30  # With fewer examples than these, an encoder is recommended.
+_FEW_EXAMPLES_IN_ALL = 1000
 _READING_FLAGS = {option.name for option in fields(ReadOptions)}
 
 
@@ -48,7 +49,7 @@ def add_flags(parser: flags.Parser) -> None:
         "--held_out", metavar="DATA", help="Texts for TensorBoard's held-out perplexity curve."
     )
     flags.add_overwrite(parser)
-    groups: dict[str, Any] = {}
+    groups: dict[str, _ArgumentGroup] = {}
     for name, methods in _methods_by_setting().items():
         if name in _READING_FLAGS:
             continue
@@ -75,40 +76,44 @@ def run(arguments: Namespace) -> None:
         from tftm.runtime.threads import bound_tensorflow
 
         bound_tensorflow(settings["n_jobs"])
-    team = cluster.join()
+    workers = cluster.join()
     corpus = read_corpus(
         arguments.data, options, need_labels=supervised,
-        optional_labels=bool(options.vocabulary), shard=(team.index, team.size),
+        optional_labels=bool(options.vocabulary), shard=(workers.index, workers.size),
         label_names={str(label): name for label, name in names.items()},
     )  # fmt: skip
-    if team.index == 0:
+    if workers.index == 0:
         log_lines(corpus.summary())
         if corpus.vocabulary:
             logger.info("Vocabulary: %s", _describe_vocabulary(corpus.vocabulary))
         if held_out:
             logger.info("Held out: %s", held_out.description)
-        if team.size > 1:
-            logger.info("That is the share of one worker in %d", team.size)
+        if workers.size > 1:
+            logger.info("That is the share of one worker in %d", workers.size)
 
     if has_checkpoints(settings["checkpoint_dir"]):
         logger.info("Found checkpoints; resuming from them if data and settings are the same")
     try:
         model = getattr(tftm, estimator)(**settings)
-        known = {"groups": corpus.groups, "vocabulary": corpus.vocabulary} if supervised else {}
+        label_inputs = (
+            {"groups": corpus.groups, "vocabulary": corpus.vocabulary} if supervised else {}
+        )
         # Handing the texts over lets their memory go once they are tokenised.
         texts, corpus.texts = iter(corpus.texts), []
-        model.fit(texts, corpus.labels, held_out=held_out and held_out.texts, team=team, **known)
+        model.fit(
+            texts, corpus.labels, held_out=held_out and held_out.texts, team=workers, **label_inputs
+        )
     except KeyboardInterrupt:
         if has_checkpoints(settings["checkpoint_dir"]):
             raise KeyboardInterrupt("the same command will resume") from None
         raise
-    if team.index == 0:
+    if workers.index == 0:
         model.remember(corpus)
         with suppress(UserError):  # There may be no earlier model, or a damaged one.
             model.keep_names(tftm.load(arguments.model))
         model.save(arguments.model, arguments.overwrite)
-        # Those of earlier runs that were killed, whatever their settings.
-        remove_checkpoints(_usual_checkpoints(Path(arguments.model).resolve()), "*")
+        # Also remove the checkpoints of earlier runs that were killed, whatever their settings.
+        remove_checkpoints(_default_checkpoint_dir(Path(arguments.model).resolve()), "*")
         if supervised:
             _describe_labels(model.fitted_, arguments)
         else:
@@ -121,6 +126,7 @@ def run(arguments: Namespace) -> None:
 
 
 def _methods_by_setting() -> dict[str, list[str]]:
+    """Return, for each setting, the values of --method that it applies to."""
     methods: dict[str, list[str]] = {}
     for method, (_, _, kind, fixed) in METHODS.items():
         for setting in fields(kind):
@@ -130,10 +136,11 @@ def _methods_by_setting() -> dict[str, list[str]]:
 
 
 def _settings(arguments: Namespace) -> dict[str, Any]:
+    """Return the estimator's keyword arguments from the flags, after checking them."""
     _, _, kind, fixed = METHODS[arguments.method]
     settings = {
         "progress": sys.stderr.isatty(),
-        "checkpoint_dir": _usual_checkpoints(Path(arguments.model).resolve()),
+        "checkpoint_dir": _default_checkpoint_dir(Path(arguments.model).resolve()),
         **fixed,
     }
     for name, methods in _methods_by_setting().items():
@@ -147,11 +154,8 @@ def _settings(arguments: Namespace) -> dict[str, Any]:
         settings[name] = getattr(arguments, name)
     try:
         kind(**settings).check(cluster.workers())
-    except UserError as error:
-        name, _, rest = str(error).partition(" ")
-        raise UserError(
-            f"--{flags.flag_name(name)} {rest}" if name in settings else error
-        ) from None
+    except SettingError as error:
+        raise UserError(f"--{flags.flag_name(error.setting)} {error.problem}") from None
     if settings.get("language", "auto").lower() not in ("auto", "none"):
         language_name(settings["language"])
     if arguments.vocabulary_language and not arguments.vocabulary:
@@ -164,7 +168,7 @@ def _settings(arguments: Namespace) -> dict[str, Any]:
     return settings
 
 
-def _usual_checkpoints(model: Path) -> Path:
+def _default_checkpoint_dir(model: Path) -> Path:
     return model.parent / f"{model.name[:100]}.checkpoints"
 
 
@@ -179,13 +183,14 @@ def _describe_vocabulary(vocabulary: Vocabulary) -> str:
 
 
 def _describe_labels(model: FittedModel, arguments: Namespace) -> None:
+    """Print a supervised model's out-of-fold metrics, and warn of labels that are unreliable."""
     from tftm.metrics.label_metrics import RARE_BELOW
 
-    if figures := model.record.figures:
-        print(describe_folds(figures, model.record.n_texts))
-        print_overall(figures, "r_precision", "precision_at_1", "micro_f1", "macro_f1")
+    if metrics := model.record.figures:
+        print(describe_folds(metrics, model.record.n_texts))
+        print_overall(metrics, "r_precision", "precision_at_1", "micro_f1", "macro_f1")
         print()
-        print_by_label(figures, model.labels.given_names, _ROWS_SHOWN)
+        print_by_label(metrics, model.labels.given_names, _ROWS_SHOWN)
         sys.stdout.flush()
         warn_of_sample(arguments.data)
     elif not model.measured:
@@ -193,11 +198,11 @@ def _describe_labels(model: FittedModel, arguments: Namespace) -> None:
     examples, named = model.record.examples, model.record.named
     if model.record.n_unlabelled:
         logger.info("Learned from %s unlabelled texts, too", f"{model.record.n_unlabelled:,}")
-    if model.scorer_name == "ranker" and not model.encoder_identity and _are_few(examples):
+    if model.scorer_name == "ranker" and not model.encoder_identity and _has_few_examples(examples):
         kind = "english" if model.lexicon.languages == ["english"] else "multilingual"
         logger.info("With so few examples, try --encoder=%s, which downloads a model once", kind)
     tokens = model.topics.by_label(model.labels).counts.topic_total.numpy()
-    cases = {
+    masks_by_warning = {
         f"Labels with too few examples to rely on (under {RARE_BELOW})": (
             (examples < RARE_BELOW) & ((examples > 0) | ~named)
         ),
@@ -208,16 +213,18 @@ def _describe_labels(model: FittedModel, arguments: Namespace) -> None:
             (tokens == 0) & (examples > 0)
         ),
     }
-    for case, marks in cases.items():
-        if marks.any():
-            names = (name for name, mark in zip(model.labels.names, marks, strict=True) if mark)
-            logger.warning(f"{case}: %s", listed(names, most=8))
+    for warning, mask in masks_by_warning.items():
+        if mask.any():
+            names = (
+                name for name, applies in zip(model.labels.names, mask, strict=True) if applies
+            )
+            logger.warning(f"{warning}: %s", listed(names, most=8))
 
 
-def _are_few(examples: np.ndarray) -> bool:
-    """In all, or for the label of a typical text."""
-    of_rare_labels = examples[examples < _FEW_EXAMPLES].sum()
-    return examples.sum() < max(_FEW_TEXTS, 2 * of_rare_labels)
+def _has_few_examples(examples: np.ndarray) -> bool:
+    """Return whether there are few examples in all, or most of them belong to rare labels."""
+    of_rare_labels = examples[examples < _FEW_EXAMPLES_PER_LABEL].sum()
+    return examples.sum() < max(_FEW_EXAMPLES_IN_ALL, 2 * of_rare_labels)
 
 
 def _print_words(arguments: Namespace, numbered: bool) -> None:
