@@ -7,46 +7,58 @@ from typing import Any
 from tftm.data.spelling import URI, choose_spellings, spelling_key, tidy
 from tftm.errors import UserError
 
-type Label = str | int | float
-type Tier = Sequence[tuple[str, Label]]  # aliases, each with a label that it stands for
+# `bool` is named apart from `int` because model files are validated against this type.
+type Label = str | int | float | bool
+# A tier holds (alias, label) pairs of equal priority, such as all notations.
+type Tier = Sequence[tuple[str, Label]]
 
-_OWNERS_SHOWN = 5
+_MAX_LABELS_IN_MESSAGE = 5
 
 
 class Aliases:
-    """The labels themselves come first, and then each tier: the first that has a name decides."""
+    """Looks up a label by any of its names.
+
+    The labels themselves are searched first, and then each of `tiers` in order. The first that has
+    the name decides, so a preferred name wins over another label's alternative name.
+    """
 
     def __init__(self, labels: Iterable[Label], tiers: Iterable[Tier] = ()) -> None:
         self._labels = {str(label): label for label in labels}
         self._tiers = [list(self._labels.items()), *tiers]
 
     def __iter__(self) -> Iterator[str]:
-        """Everything that stands for a label."""
+        """Iterate over every string that stands for a label."""
         return (alias for tier in self._tiers for alias, _ in tier)
 
     def find(self, written: Label, strict: bool = True) -> Label | None:
-        """A name that several labels share is an error, or without `strict` stands for none."""
+        """Return the label that `written` stands for, or None.
+
+        A name that several labels share raises an error, or gives None if `strict` is false.
+        """
         name = tidy(str(written))
         name = name.strip("<>") if URI.fullmatch(name) else name
         if name in self._labels:
             return self._labels[name]
         for index in filter(None, self._indexes):
-            alike = index.get(spelling_key(name), [])
-            exact = [label for alias, label in alike if alias == name]
-            owners = list(dict.fromkeys(exact or [label for _, label in alike]))
-            if len(owners) > 1 and strict:
+            same_key = index.get(spelling_key(name), [])
+            exact = [label for alias, label in same_key if alias == name]
+            matches = list(dict.fromkeys(exact or [label for _, label in same_key]))
+            if len(matches) > 1 and strict:
                 raise UserError(
-                    f"{name!r} is a name of {len(owners)} labels; in its place, write the one that "
-                    f"is meant: {', '.join(map(str, owners[:_OWNERS_SHOWN]))}"
+                    f"{name!r} is a name of {len(matches)} labels; in its place, write the one "
+                    f"that is meant: {', '.join(map(str, matches[:_MAX_LABELS_IN_MESSAGE]))}"
                 )
-            if owners:
-                return owners[0] if len(owners) == 1 else None
+            if matches:
+                return matches[0] if len(matches) == 1 else None
         return None
 
     def choose_labels(
         self, counts: Mapping[Any, int], known: Iterable[Label] = (), strict: bool = True
     ) -> dict[Any, Any]:
-        """Map what was written to the label that it names, or else as `choose_spellings` does."""
+        """Map each written label in `counts` to the label that it names.
+
+        Those that name no other label get one spelling each, as in `choose_spellings`.
+        """
         named = {}
         for written in counts:
             label = self.find(written, strict)
@@ -60,6 +72,7 @@ class Aliases:
 
     @cached_property
     def _indexes(self) -> list[dict[str, list[tuple[str, Label]]]]:
+        """Index each tier by spelling key."""
         indexes = []
         for tier in self._tiers:
             index: dict[str, list[tuple[str, Label]]] = {}

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
@@ -17,19 +17,27 @@ from tftm.errors import UserError
 if TYPE_CHECKING:
     from scipy import sparse
 
-BACKGROUND = -1
+BACKGROUND = -1  # the label number of a topic that belongs to no label
+
+# How `fit` was given the labels: a list for each text, one name for each text, or a dense or sparse
+# 0/1 matrix. It is "topics" for an unsupervised model.
+type LabelForm = Literal["lists", "names", "matrix", "sparse", "topics"]
 
 
 @dataclass(frozen=True)
 class LabelSpace:
-    """An unsupervised model's labels are its topics' names."""
+    """A model's labels, and the topics that belong to each.
+
+    A label is the value that the user gave, such as a URI. Its name is what is shown for it, and
+    its number is its index in `labels`. An unsupervised model's labels are its topics' names.
+    """
 
     labels: list[Label]  # in the order of every output's columns
-    names: list[str]  # under which they are shown
-    form: str  # how `fit` was given them: "lists", "names", "matrix", "sparse", or "topics" if not
+    names: list[str]  # the name that is shown for each label
+    form: LabelForm
     topics_per_label: int = 1
     background_topics: int = 0
-    chosen: Sequence[int] = ()  # the labels whose names people chose
+    chosen: Sequence[int] = ()  # the numbers of the labels whose names people chose
     subjects: Sequence[Subject | None] = ()  # each label's entry in a vocabulary, if there was one
     language: str | None = None  # the tag of the vocabulary's names that are shown
 
@@ -53,24 +61,25 @@ class LabelSpace:
 
     @cached_property
     def given_names(self) -> dict[Label, str]:
-        """Names for the labels, such as URIs, that have one."""
+        """The names of the labels, such as URIs, whose name differs from the label."""
         pairs = zip(self.labels, self.names, strict=True)
         return {label: name for label, name in pairs if name != str(label)}
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        """What is known of the labels. A model file gives each subject back as a list."""
+        """The labels' vocabulary entries. A model file gives each subject back as a list."""
         pairs = zip(self.labels, self.subjects, strict=False)
-        return Vocabulary({label: Subject(*own) for label, own in pairs if own}, self.language)
+        subjects = {label: Subject(*subject) for label, subject in pairs if subject}
+        return Vocabulary(subjects, self.language)
 
     @property
     def listed(self) -> np.ndarray:
-        """Which labels a vocabulary has."""
+        """A mask of the labels that have a vocabulary entry."""
         return np.array([label in self.vocabulary.subjects for label in self.labels], bool)
 
     @cached_property
     def notations(self) -> dict[Label, str]:
-        """Notations for the labels that have one."""
+        """The notations (class codes such as "47.21") of the labels that have one."""
         subjects = self.vocabulary.subjects.items()
         return {label: subject.notation for label, subject in subjects if subject.notation}
 
@@ -81,22 +90,22 @@ class LabelSpace:
 
     @property
     def label_of_topic(self) -> np.ndarray:
-        """Each label's topics come in turn, and then those of the BACKGROUND."""
+        """Each topic's label number. Topics are in label order, and BACKGROUND ones come last."""
         owned = np.repeat(np.arange(len(self), dtype=np.int32), self.topics_per_label)
         return np.pad(owned, (0, self.background_topics), constant_values=BACKGROUND)
 
     @property
     def topic_names(self) -> list[str]:
-        each = self.topics_per_label
-        parts = [f" #{part + 1}" for part in range(each)] if each > 1 else [""]
+        n_parts = self.topics_per_label
+        suffixes = [f" #{part + 1}" for part in range(n_parts)] if n_parts > 1 else [""]
         background = [f"(background {number + 1})" for number in range(self.background_topics)]
-        return [name + part for name in self.names for part in parts] + background
+        return [name + part for name in self.names for part in suffixes] + background
 
     def topics_of(self, label: int) -> range:
         return range(label * self.topics_per_label, (label + 1) * self.topics_per_label)
 
     def membership(self) -> sparse.csr_array:
-        """0/1 [topics, labels]"""
+        """Return the 0/1 [topics, labels] matrix of which label each topic belongs to."""
         from scipy import sparse  # `tftm terms` does without it
 
         owners = self.label_of_topic
@@ -105,11 +114,14 @@ class LabelSpace:
         return sparse.csr_array((ones, (owned, owners[owned])), (len(owners), len(self)))
 
     def number_of(self, wanted: Label) -> int:
-        """A label's place, by itself or any name in any spelling. A topic may go by its number."""
+        """Return a label's number, given the label or any of its names in any spelling.
+
+        An unsupervised model's topic may also be given by its number, as 3 or "topic 3".
+        """
         if not self.supervised and isinstance(wanted, Integral) and 0 <= int(wanted) < len(self):
             return int(wanted)  # also where another topic is named after a number
-        if (found := _find(wanted, [*self.labels, *self.names])) is not None:
-            return found % len(self)
+        if (position := _find(wanted, [*self.labels, *self.names])) is not None:
+            return position % len(self)
         if (label := self.aliases.find(wanted)) is not None:
             return self.labels.index(label)
         number = spelling_key(str(wanted)).removeprefix("topic ")
@@ -123,26 +135,31 @@ class LabelSpace:
         return list(map(self.number_of, [wanted] if isinstance(wanted, str) else wanted))
 
     def topics_called(self, wanted: Label) -> Sequence[int]:
-        """One topic by its own name, such as "food #2", or else all of a label's."""
+        """Return the one topic with this name, such as "food #2", or else all of a label's."""
         topic = None if wanted in self.labels else _find(wanted, self.topic_names)
         return self.topics_of(self.number_of(wanted)) if topic is None else [topic]
 
-    def named(self, names: Mapping[Any, str], chosen: bool = False) -> LabelSpace:
-        """Keys that are no label are ignored, as a vocabulary names many."""
-        new = {at: str(names[label]) for at, label in enumerate(self.labels) if label in names}
+    def named(self, names: Mapping[Label, str], chosen: bool = False) -> LabelSpace:
+        """Return a copy with new names, marked as chosen by people if `chosen`.
+
+        Keys that are not labels are ignored, since a vocabulary may name many more.
+        """
+        new = {
+            index: str(names[label]) for index, label in enumerate(self.labels) if label in names
+        }
         return replace(
             self,
-            names=[new.get(at, name) for at, name in enumerate(self.names)],
+            names=[new.get(index, name) for index, name in enumerate(self.names)],
             chosen=sorted({*self.chosen, *new}) if chosen else self.chosen,
         )
 
     def extended(self, labels: list[Label]) -> LabelSpace:
-        """With more labels. `labels` begins with its own."""
+        """Return a copy with more labels. `labels` must begin with the present ones."""
         names = [*self.names, *map(str, labels[len(self) :])]
         return replace(self, labels=labels, names=names)
 
     def described_by(self, vocabulary: Vocabulary) -> LabelSpace:
-        """With a vocabulary's entries for those of the labels that it has, and their names."""
+        """Return a copy with the vocabulary's entries and names, for the labels that it has."""
         entries = {str(label): subject for label, subject in vocabulary.subjects.items()}
         new = {label: entries[str(label)] for label in self.labels if str(label) in entries}
         if not new:
@@ -154,10 +171,10 @@ class LabelSpace:
         return described.named({label: names[label] for label in new if label in names})
 
     def renamed(self, names: Mapping[Label, str]) -> LabelSpace:
-        """With names that people chose, each of which must tell its label from all others."""
+        """Return a copy with names that people chose, which must not stand for other labels."""
         if not self.supervised:
             new = {self.number_of(topic): str(name) for topic, name in names.items()}
-            topics = self.of_topics([new.get(at, name) for at, name in enumerate(self.names)])
+            topics = self.of_topics([new.get(index, name) for index, name in enumerate(self.names)])
             return replace(topics, chosen=sorted({*self.chosen, *new}))
         space = self.named(names, chosen=True)
         owners: dict[str, list[Label]] = {}
@@ -176,21 +193,28 @@ class LabelSpace:
 
 
 def numbered_topic(number: int) -> str:
-    """The name of a topic that has no other. `number_of` takes it for any topic."""
+    """Return a topic's default name. `number_of` accepts it even for a topic with another name."""
     return f"topic {number}"
 
 
 def _find(wanted: Label, choices: Sequence[Label]) -> int | None:
+    """Return the index of `wanted` among the choices, preferring its exact spelling."""
     if wanted in choices:
         return choices.index(wanted)
     key = spelling_key(str(wanted))
-    return next((at for at, each in enumerate(choices) if spelling_key(str(each)) == key), None)
+    for index, choice in enumerate(choices):
+        if spelling_key(str(choice)) == key:
+            return index
+    return None
 
 
 class TopTerms(NamedTuple):
+    """The heaviest terms of every topic."""
+
     terms: np.ndarray  # [topics, k] term ids, heaviest first; -1 where a topic has no more
-    weights: np.ndarray
+    weights: np.ndarray  # [topics, k]
 
     def of_topic(self, topic: int, words: Sequence[str], top_k: int) -> list[tuple[str, float]]:
+        """Return up to `top_k` (word, weight) pairs of one topic."""
         pairs = zip(*(part[topic, :top_k].tolist() for part in self), strict=True)
         return [(words[term], weight) for term, weight in pairs if term >= 0]

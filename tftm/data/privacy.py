@@ -1,4 +1,8 @@
-"""The rule for showing a term: it needs several really different texts, of the label if any."""
+"""The privacy rule for word lists.
+
+A term from a single text may be somebody's name. So a term is shown only if several training texts
+hold it that are not near duplicates. For a label's topic, those texts must have the label.
+"""
 
 from typing import NamedTuple
 
@@ -12,10 +16,10 @@ from tftm.data.label_space import BACKGROUND
 
 
 class Support(NamedTuple):
-    """How many really different training texts hold each term."""
+    """How many training texts hold each term, counting near duplicates once."""
 
-    by_term: np.ndarray
-    by_label: sparse.csr_array  # [labels, terms], where it is 2 or more; no rows without labels
+    by_term: np.ndarray  # [terms]
+    by_label: sparse.csr_array  # [labels, terms] counts of 2 or more; no rows if unsupervised
 
     @classmethod
     def of(
@@ -25,14 +29,14 @@ class Support(NamedTuple):
         truth: sparse.csr_array,
         phrases: sparse.csr_array | None = None,
     ) -> Support:
-        """`phrases` says which documents hold each. They follow the terms."""
-        coded = np.array([not term.isalpha() and any(map(str.isdigit, term)) for term in terms])
+        """Count the texts. The columns of 0/1 [documents, phrases] `phrases` follow the terms."""
+        is_code = np.array([not term.isalpha() and any(map(str.isdigit, term)) for term in terms])
         # Where most terms are codes, they are the corpus's words, and not reference numbers.
-        coded &= coded[documents.terms].mean() < 0.5
-        holds = terms_without_duplicates(documents, coded, phrases)
-        by_label = truth.T.tocsr() @ holds
+        is_code &= is_code[documents.terms].mean() < 0.5
+        presence = terms_without_duplicates(documents, is_code, phrases)
+        by_label = truth.T.tocsr() @ presence
         return cls(
-            np.bincount(holds.indices, minlength=holds.shape[1]).astype(np.int32),
+            np.bincount(presence.indices, minlength=presence.shape[1]).astype(np.int32),
             by_label.multiply(by_label > 1).tocsr(),
         )
 
@@ -42,8 +46,11 @@ class Support(NamedTuple):
     def public(
         self, weights: sparse.csr_array, label_of_topic: np.ndarray, least: int
     ) -> np.ndarray:
-        """Which entries of [topics, terms] `weights` may be shown."""
-        texts, label = self.by_term[weights.indices], label_of_topic[rows_of(weights)]
+        """Return a mask of the stored entries of [topics, terms] `weights` that may be shown.
+
+        An entry needs at least `least` supporting texts.
+        """
+        n_texts, label = self.by_term[weights.indices], label_of_topic[rows_of(weights)]
         if self.by_label.shape[0] and (owned := label != BACKGROUND).any():
-            texts[owned] = self.by_label.sorted_indices()[label[owned], weights.indices[owned]]
-        return np.maximum(texts, 1) >= least
+            n_texts[owned] = self.by_label.sorted_indices()[label[owned], weights.indices[owned]]
+        return np.maximum(n_texts, 1) >= least

@@ -1,4 +1,4 @@
-"""What a model answers: rankings of many texts as arrays, and one text's suggestion."""
+"""A model's predictions: the rankings of many texts as arrays, and one text's suggestion."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -8,8 +8,8 @@ from scipy import sparse
 
 from tftm.data.label_space import Label
 
-USUAL_DEPTH = 5  # of the ranking that a suggestion shows
-LIKELY_DEPTH = 20  # of the rankings that figures and counts rest on
+USUAL_DEPTH = 5  # how many ranked labels a suggestion shows by default
+LIKELY_DEPTH = 20  # how many ranked labels of each text go into metrics and counts
 
 
 class Choice(NamedTuple):
@@ -40,56 +40,65 @@ class Rankings(NamedTuple):
 
     @classmethod
     def merge(cls, parts: Sequence[tuple[np.ndarray, Rankings]]) -> Rankings:
-        """Pairs of rows and their rankings, of any depths, as one in the rows' order."""
+        """Join (rows, rankings) pairs, which may differ in depth, into one ordered by row."""
         order = np.argsort(np.concatenate([rows for rows, _ in parts]))
-        depth = max(own.labels.shape[1] for _, own in parts)
+        depth = max(part.labels.shape[1] for _, part in parts)
 
-        def deepened(own: Rankings) -> tuple[np.ndarray, ...]:
-            room = [(0, 0), (0, depth - own.labels.shape[1])]
-            labels = np.pad(own.labels, room, constant_values=-1)
-            return labels, np.pad(own.scores, room), np.pad(own.probabilities, room), *own[3:]
+        def padded(part: Rankings) -> Rankings:
+            padding = [(0, 0), (0, depth - part.labels.shape[1])]
+            return part._replace(
+                labels=np.pad(part.labels, padding, constant_values=-1),
+                scores=np.pad(part.scores, padding),
+                probabilities=np.pad(part.probabilities, padding),
+            )
 
-        columns = zip(*(deepened(own) for _, own in parts), strict=True)
+        columns = zip(*(padded(part) for _, part in parts), strict=True)
         return cls(*(np.concatenate(column)[order] for column in columns))
 
     def at(self, rows: slice | np.ndarray) -> Rankings:
         return Rankings(*(part[rows] for part in self))
 
     def chosen(self, n_labels: int) -> sparse.csr_array:
-        """0/1 [texts, labels]. Each row stores its best label first."""
+        """Return the suggestions as 0/1 [texts, labels]. Each row stores its best label first."""
         labels = self.labels[np.arange(self.labels.shape[1]) < self.n_chosen[:, None]]
         stored = (np.ones(len(labels), np.int64), labels, np.append(0, np.cumsum(self.n_chosen)))
         return sparse.csr_array(stored, (len(self.labels), n_labels))
 
     def likely(self, n_labels: int) -> sparse.csr_array:
-        """[texts, labels] probabilities of each text's best labels."""
-        text, place = np.nonzero(self.labels[:, :LIKELY_DEPTH] >= 0)
-        entries = (self.probabilities[text, place], (text, self.labels[text, place]))
+        """Return the probabilities of each text's best labels as sparse [texts, labels]."""
+        text, rank = np.nonzero(self.labels[:, :LIKELY_DEPTH] >= 0)
+        entries = (self.probabilities[text, rank], (text, self.labels[text, rank]))
         return sparse.csr_array(entries, shape=(len(self.labels), n_labels))
 
     def given(self, n_labels: int) -> sparse.csr_array:
-        """`likely`, as it is counted: a text that gets no label has none."""
+        """Return the same probabilities for counting: zero for a text with no suggestion."""
         return sparse.csr_array(self.likely(n_labels).multiply(self.n_chosen[:, None] > 0))
 
 
 class WordEvidence(NamedTuple):
+    """One word's contribution to a label's score."""
+
     word: str  # as the text first spells it
     weight: float  # what all its forms in the text add to the score
     spans: list[tuple[int, int]]  # [start, stop) characters, or for a token list, tokens
-    stood_for: str | None = None  # the known word that a new one was taken for a form of
+    stood_for: str | None = None  # the known word, if this is an out-of-vocabulary match
 
-    def as_json(self) -> dict[str, Any]:
-        guess = {"stood_for": self.stood_for} if self.stood_for else {}
-        return {"word": self.word, "weight": round(self.weight, 6), "spans": self.spans, **guess}
+    def as_json(self) -> dict[str, object]:
+        match = {"stood_for": self.stood_for} if self.stood_for else {}
+        return {"word": self.word, "weight": round(self.weight, 6), "spans": self.spans, **match}
 
 
 class Explanation(NamedTuple):
+    """The words of a text that speak for one label."""
+
     label: Label
     score: float
     words: list[WordEvidence]  # heaviest first
 
 
 class Suggestion(NamedTuple):
+    """The prediction for one text."""
+
     labels: list[Label]  # the chosen ones
     ranking: list[tuple[Label, float]]  # (label, score), best first
     reason: str | None  # why there are no labels
@@ -98,14 +107,14 @@ class Suggestion(NamedTuple):
     def as_json(
         self, names: Mapping[Label, str] | None = None, notations: Mapping[Label, str] | None = None
     ) -> dict[str, Any]:
-        """Plain values, as `tftm predict --format=jsonl` writes them."""
+        """Return plain values, as `tftm predict --format=jsonl` writes them."""
 
-        def scored(label: Label, score: float) -> dict[str, Any]:
+        def scored(label: Label, score: float) -> dict[str, object]:
             name = {"name": names[label]} if names and label in names else {}
             notation = {"notation": notations[label]} if notations and label in notations else {}
             return {"label": label, **name, **notation, "score": round(score, 6)}
 
-        answer: dict[str, Any] = {"labels": self.labels}
+        answer: dict[str, object] = {"labels": self.labels}
         answer["ranking"] = [scored(*pair) for pair in self.ranking]
         if self.reason:
             answer["reason"] = self.reason

@@ -1,4 +1,4 @@
-"""One label for all the ways that people type it."""
+"""Merging the spellings of a label, so that "Sport", " sport" and "sport." are one."""
 
 import re
 import unicodedata
@@ -9,7 +9,7 @@ from typing import Any
 
 from tftm.errors import logger
 
-# Any scheme goes between angle brackets, as in <ddc:004>. Without them, that may be a name.
+# Between angle brackets any scheme is accepted, as in <ddc:004>. Without them it may be a name.
 URI = re.compile(r"<?(?:[A-Za-z][A-Za-z0-9+.-]*://|urn:|info:)[^\s<>]+>?|<[\w+.-]+:[^\s<>]+>")
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u2060\ufeff"))
 # Curly apostrophes and dashes from word processors, and full-width forms from Asian keyboards.
@@ -17,14 +17,14 @@ _TYPED_FORMS = str.maketrans("‘’–—", "''--") | {code + 0xFEE0: code for 
 
 
 def tidy(label: str) -> str:
-    """The label composed (NFC), with single spaces and none at its ends."""
+    """Normalise a label to NFC, with single spaces, none at its ends, and nothing invisible."""
     if not label.isascii():
         label = unicodedata.normalize("NFC", label.translate(_INVISIBLE))
     return " ".join(label.split())
 
 
 def spelling_key(label: str) -> str:
-    """What the spellings of one label share. Case matters in a URI."""
+    """Return a key that is equal for all spellings of a label. Case matters only in a URI."""
     label = tidy(label)
     if URI.fullmatch(label):
         return label
@@ -33,7 +33,10 @@ def spelling_key(label: str) -> str:
 
 
 def choose_spellings(counts: Mapping[Any, int], known: Iterable[Hashable] = ()) -> dict[Any, Any]:
-    """Map each label as it was written to its spelling in `known`, or else the commonest."""
+    """Map each written label in `counts` to its spelling in `known`, or else to its commonest.
+
+    Merged spellings are reported in a warning. Labels that are not strings map to themselves.
+    """
     written = {label: tidy(label) for label in counts if isinstance(label, str)}
     tidy_counts: Counter[str] = Counter()
     for label, spelling in written.items():
@@ -62,29 +65,31 @@ def choose_spellings(counts: Mapping[Any, int], known: Iterable[Hashable] = ()) 
     return final
 
 
-def respell(labels: Iterable[Any] | None, spellings: Mapping[Any, Any]) -> list[Any] | None:
-    """One document's labels without repeats. Nothing but blank strings means not labelled yet."""
+def respell[L](labels: Iterable[L] | None, spellings: Mapping[L, L]) -> list[L] | None:
+    """Map one text's labels through `spellings`, and drop repeats.
+
+    A list of nothing but blank strings gives None, which means that the text is not labelled yet.
+    """
     if labels is None:
         return None
     names = dict.fromkeys(map(spellings.__getitem__, labels))
     if "" in names:
-        del names[""]
-        return list(names) or None
+        return [name for name in names if name != ""] or None
     return list(names)
 
 
-def merge_spellings(
-    label_lists: Iterable[Iterable[Any] | None],
-    known: Iterable[Any] = (),
-    choose: Callable[..., dict[Any, Any]] = choose_spellings,
+def merge_spellings[L](
+    label_lists: Iterable[Iterable[L] | None],
+    known: Iterable[str] = (),
+    choose: Callable[[Mapping[L, int], Iterable[str]], Mapping[L, L]] = choose_spellings,
     uses: Iterable[int] | None = None,
-) -> list[Any]:
+) -> list[list[L] | None]:
     """Give each label one spelling: the one in `known`, or else the commonest.
 
     Returns a list of labels, without repeats, for each document. None (not labelled yet) stays
     None, and a list of nothing but blank strings becomes None. Other types than str pass through.
-    `choose` may be `Aliases.choose_labels`, which also knows names. Where documents share
-    lists, `uses` has the number of each document's.
+    `choose` may be `Aliases.choose_labels`, which also knows names. If documents share
+    lists, `uses` gives the index of each document's list, so that spellings are counted rightly.
     """
     lists = [None if labels is None else list(labels) for labels in label_lists]
     used = lists if uses is None else map(lists.__getitem__, uses)

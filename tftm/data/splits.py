@@ -1,7 +1,6 @@
-"""The one way to hold texts out: dealing them into folds."""
+"""Assigning texts to cross-validation folds. Every held-out split in the package is made here."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -14,8 +13,8 @@ from tftm.errors import UserError
 N_FOLDS = 5
 
 
-def group_numbers(groups: Iterable[Any] | None, size: int) -> np.ndarray:
-    """Equal numbers where the user put texts in one group. A text with none is its own group."""
+def group_numbers(groups: Iterable[object] | None, size: int) -> np.ndarray:
+    """Number the user's groups from 0. A text with a missing group gets a group of its own."""
     if groups is None:
         return np.arange(size)
     given = list(groups)
@@ -35,22 +34,28 @@ def assign_folds(
     groups: np.ndarray | None = None,
     truth: sparse.csr_array | None = None,
 ) -> np.ndarray:
-    """Each text's fold. Texts that share a fingerprint or a group share a fold, so there may be
-    fewer than `n_folds`. Each label's texts are spread over the folds, the rarest label's first."""
+    """Return each text's fold, stratified by the labels in `truth` if it is given.
+
+    Texts that share a fingerprint or a group share a fold, so there may be fewer than `n_folds`.
+    Each label's texts are spread over the folds, the rarest label's first.
+    """
     size = len(fingerprints)
     groups = np.arange(size) if groups is None else groups
     truth = sparse.csr_array((size, 1)) if truth is None else truth
+
+    # Link each text to the first with its fingerprint, and to the first in its group.
     firsts = []
     for keys in (fingerprints, groups):
         _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
         firsts.append(first[inverse])
     links = (np.tile(np.arange(size), 2), np.concatenate(firsts))
     graph = sparse.csr_array((np.ones(2 * size), links), shape=(size, size))
-    n_families, family = connected_components(graph, directed=False)
+    n_components, component = connected_components(graph, directed=False)
 
+    # Sort the connected components by their rarest label, and deal them to the folds in turn.
     examples = np.bincount(truth.indices, minlength=truth.shape[1])
-    rank = np.argsort(np.argsort(examples, kind="stable"))
-    rarest = np.full(n_families, len(rank))
-    np.minimum.at(rarest, family[rows_of(truth)], rank[truth.indices])
-    order = np.lexsort((generator.random(n_families), rarest))
-    return (np.argsort(order) % n_folds)[family]
+    rarity_rank = np.argsort(np.argsort(examples, kind="stable"))
+    rarest_label = np.full(n_components, len(rarity_rank))
+    np.minimum.at(rarest_label, component[rows_of(truth)], rarity_rank[truth.indices])
+    order = np.lexsort((generator.random(n_components), rarest_label))
+    return (np.argsort(order) % n_folds)[component]

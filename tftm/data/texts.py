@@ -1,4 +1,4 @@
-"""The forms in which users hand texts over."""
+"""The three forms in which users give texts: strings, token lists, or a count matrix."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -10,14 +10,17 @@ from tftm.data.documents import is_missing
 from tftm.errors import UserError
 from tftm.runtime.memory import check_memory
 
-MOST_TOKENS = 2_000_000_000  # counts are int32
-_BYTES_A_TOKEN = 16  # while a count matrix is expanded into tokens
+MAX_MATRIX_TOKENS = 2_000_000_000  # counts are int32
+_BYTES_PER_TOKEN = 16  # while a count matrix is expanded into tokens
 
 type Texts = list[str] | list[Sequence[str]] | sparse.csr_array
 
 
 def as_texts(given: Any) -> Texts:
-    """Strings, token lists or a count matrix, checked once, from any container."""
+    """Check texts in any container, and return strings, token lists or a count matrix.
+
+    A missing text becomes an empty one.
+    """
     if getattr(given, "ndim", 1) == 2:
         table = given if sparse.issparse(given) else np.asarray(given)
         if table.dtype.kind in "biuf":
@@ -52,18 +55,18 @@ def as_string(text: str | Sequence[str]) -> str:
 
 
 def joined(first: Texts, second: Texts) -> Texts:
-    """Both must be of one form."""
+    """Concatenate two sets of texts, which must have the same form."""
     return first + second if isinstance(first, list) else sparse.vstack([first, second], "csr")  # type: ignore[operator]
 
 
-def _as_counts(table: Any) -> sparse.csr_array:
+def _as_counts(table: np.ndarray | sparse.sparray) -> sparse.csr_array:
     counts = sparse.csr_array(table)
     values = counts.data.astype(np.float64)
     if not np.all((values >= 0) & (values == np.floor(values))):
         raise UserError(
             "a matrix must hold whole, non-negative counts, not tf-idf or other weights"
         )
-    if values.sum() > MOST_TOKENS:
-        raise UserError(f"the matrix counts more than the limit of {MOST_TOKENS:,} tokens")
-    check_memory(_BYTES_A_TOKEN * values.sum(), "the count matrix", "use a part of it")
+    if values.sum() > MAX_MATRIX_TOKENS:
+        raise UserError(f"the matrix counts more than the limit of {MAX_MATRIX_TOKENS:,} tokens")
+    check_memory(_BYTES_PER_TOKEN * values.sum(), "the count matrix", "use a part of it")
     return counts.astype(np.int32)

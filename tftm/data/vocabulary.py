@@ -1,4 +1,7 @@
-"""What people know about their labels: names in any language, notations and keywords."""
+"""Controlled vocabularies: the labels' names in any language, their notations and keywords.
+
+The words of the texts are not here, but in a `Lexicon`.
+"""
 
 import re
 from collections import Counter
@@ -10,7 +13,7 @@ from tftm.data.aliases import Aliases, Label, Tier
 from tftm.data.spelling import URI, spelling_key, tidy
 from tftm.errors import UserError
 
-UNTAGGED = ""
+UNTAGGED = ""  # the language tag of a name whose language is not stated
 MOST_LABELS = 1_000_000
 
 _NUMBER = re.compile(r"[-+]?[\d.,]+")
@@ -20,24 +23,27 @@ _FINAL_BRACKETS = re.compile(r"(.+) \(([^()]*)\)")
 class Subject(NamedTuple):
     """One label's entry. The keys are language tags in lower case, or `UNTAGGED`."""
 
-    names: dict[str, str]  # the preferred ones; with none, the label is its own name
-    other_names: dict[str, list[str]]  # alternative and hidden ones
+    names: dict[str, str]  # the preferred names; with none, the label is its own name
+    other_names: dict[str, list[str]]  # alternative and hidden names
     hints: dict[str, list[str]]  # keywords and descriptions, which never stand for the label
-    notation: str = ""
+    notation: str = ""  # a class code, such as "47.21"
 
     @classmethod
     def empty(cls) -> Subject:
         return cls({}, {}, {})
 
     def name_tag(self, language: str) -> str | None:
-        """The tag of the name to show: the language's own, a regional one, none, or any."""
+        """Return the tag of the name to show, or None if the subject has no name.
+
+        The order of preference is the language itself, a regional variant, no tag, and any other.
+        """
         regional = [tag for tag in self.names if without_region(tag) == without_region(language)]
         choices = [language, *regional, UNTAGGED, *self.names]
         return next((tag for tag in choices if tag in self.names), None)
 
 
 class Vocabulary(Mapping[Label, str]):
-    """Labels with their `subjects`. As a mapping, it gives the name under which each is shown."""
+    """A mapping from each label to the name shown for it. `subjects` has the full entries."""
 
     def __init__(
         self, subjects: Mapping[Label, Subject] | None = None, language: str | None = None
@@ -61,35 +67,38 @@ class Vocabulary(Mapping[Label, str]):
 
     @cached_property
     def languages(self) -> list[str]:
-        """The preferred names' tags, the commonest first."""
+        """The language tags of the preferred names, the commonest first."""
         uses = Counter(tag for subject in self.subjects.values() for tag in subject.names if tag)
         return [tag for tag, _ in uses.most_common()]
 
     @property
     def given_names(self) -> dict[Label, str]:
-        """Names for the labels that have one."""
+        """The names of the labels that have one."""
         return {label: self[label] for label, subject in self.subjects.items() if subject.names}
 
     def in_language(self, language: str | None) -> Vocabulary:
-        """With names in a language that the user chose, by English name, code or tag."""
+        """Return a copy that shows names in `language`, given by English name, code or tag."""
         if not language or not self.subjects:
             return self
-        if not self._has(language_tag(language)):
+        if not self._has_language(language_tag(language)):
             has = ", ".join(sorted(self.languages)) or "no language tags"
             raise UserError(f"the vocabulary has no names in {language!r}; it has {has}")
         return Vocabulary(self.subjects, language_tag(language))
 
     def for_texts(self, languages: Sequence[str]) -> Vocabulary:
-        """Unless one is chosen: in the first of the texts' languages that it has, or its usual."""
-        fitting = filter(self._has, map(language_tag, languages))
+        """Return a copy that shows names in the first of the texts' `languages` that it has.
+
+        A language that the user chose is kept. If none matches, the commonest one is used.
+        """
+        fitting = filter(self._has_language, map(language_tag, languages))
         return Vocabulary(self.subjects, self.language or next(fitting, self._shown_language))
 
     def wordings(self, label: Label, languages: Sequence[str]) -> list[str]:
-        """A label's preferred name, and then its other names, keywords and descriptions.
+        """Return a label's preferred name, and then its other names, keywords and descriptions.
 
-        They are those in the texts' `languages` or with no tag, and for a subject that has no such
-        name, those in the language in which it is shown. A label with no name is its own, unless
-        it is a URI or a number.
+        Only those in the texts' `languages` or with no tag are returned. A subject with no such
+        name also gives those in the language in which it is shown. A label with no name serves as
+        its own, unless it is a URI or a number.
         """
         subject = self.subjects.get(label) or Subject.empty()
         codes = [*(without_region(language_tag(language)) for language in languages), UNTAGGED]
@@ -97,18 +106,21 @@ class Vocabulary(Mapping[Label, str]):
             shown = subject.name_tag(self._shown_language) or self._shown_language
             codes.append(without_region(shown))
 
-        def wanted(tags: Iterable[str]) -> list[str]:
+        def matching_tags(tags: Iterable[str]) -> list[str]:
             return [tag for code in codes for tag in tags if without_region(tag) == code]
 
-        found = [subject.names[tag] for tag in wanted(subject.names)]
-        if not found and is_wording(label):
-            found.append(str(label))
+        wordings = [subject.names[tag] for tag in matching_tags(subject.names)]
+        if not wordings and is_wording(label):
+            wordings.append(str(label))
         for by_tag in (subject.other_names, subject.hints):
-            found += [wording for tag in wanted(by_tag) for wording in by_tag[tag]]
-        return list(dict.fromkeys(found))
+            wordings += [wording for tag in matching_tags(by_tag) for wording in by_tag[tag]]
+        return list(dict.fromkeys(wordings))
 
     def alias_tiers(self) -> list[Tier]:
-        """Names in the chosen language, preferred names in any, notations, and other names."""
+        """Return the tiers of aliases, from the highest priority to the lowest.
+
+        These are names in the chosen language, preferred names in any, notations, and other names.
+        """
         preferred, notations, others = [], [], []
         for label, subject in self.subjects.items():
             preferred += [(name, label) for name in subject.names.values()]
@@ -127,12 +139,12 @@ class Vocabulary(Mapping[Label, str]):
     def _shown_language(self) -> str:
         return self.language or next(iter(self.languages), UNTAGGED)
 
-    def _has(self, tag: str) -> bool:
+    def _has_language(self, tag: str) -> bool:
         return without_region(tag) in map(without_region, self.languages)
 
 
 class VocabularyBuilder:
-    """Gathers what is said of each label, in any of its spellings. Blank strings are left out."""
+    """Collects a file's entries, merging the spellings of each label and skipping blanks."""
 
     def __init__(self, source: str) -> None:
         self._source = source
@@ -140,7 +152,7 @@ class VocabularyBuilder:
         self._spellings: dict[str, Label] = {}
 
     def add(self, written: Label, notation: str = "") -> Label:
-        """Returns the label in its first spelling, which the other methods take."""
+        """Add a label, and return it in its first spelling, which the other methods take."""
         if isinstance(written, str):
             written = tidy(written)
             written = written.strip("<>") if URI.fullmatch(written) else written
@@ -153,7 +165,7 @@ class VocabularyBuilder:
         return label
 
     def add_name(self, label: Label, name: str, tag: str = UNTAGGED) -> None:
-        """A second preferred name in one language becomes another name."""
+        """Add a preferred name. A second one in the same language becomes an alternative name."""
         name = tidy(name)
         if name and self._subjects[label].names.setdefault(tag, name) != name:
             self.add_other_name(label, name, tag)
@@ -173,12 +185,15 @@ class VocabularyBuilder:
 
 
 def is_wording(label: Label) -> bool:
-    """Whether a label says what it is about, as a URI or a number does not."""
+    """Return whether a label says what it is about, which a URI or a number does not."""
     return isinstance(label, str) and not (URI.fullmatch(label) or _NUMBER.fullmatch(label))
 
 
 def _with_bare_names(names: Iterable[str], notation: str) -> Iterator[str]:
-    """A classification's index ends each name with its class, as in "Estonia (47.21)"."""
+    """Yield each name, and also "Estonia" for "Estonia (47.21)" if that is the notation.
+
+    A classification's index ends each name with its class in this way.
+    """
     for name in names:
         yield name
         parts = _FINAL_BRACKETS.fullmatch(name)
@@ -199,7 +214,7 @@ LANGUAGE_CODES = {
 
 
 def language_tag(given: str) -> str:
-    """A language's name, code or tag as a tag in lower case: "fi" for Finnish, or "en-gb"."""
+    """Convert a language's name, code or tag to a lower-case tag, such as "fi" or "en-gb"."""
     tag = given.strip().lower().replace("_", "-")
     return LANGUAGE_CODES.get(tag, tag)
 

@@ -1,4 +1,4 @@
-"""The one rule for whether a model was trained on a text."""
+"""Detecting training texts among the texts that a model is evaluated on."""
 
 import numpy as np
 
@@ -6,39 +6,42 @@ from tftm.data.documents import UNKNOWN, Documents
 from tftm.errors import logger
 from tftm.inference.fitted_model import FittedModel
 
-# The shares of new texts that may by chance repeat a training text, or come close to one.
-_SAME_BY_CHANCE, _SIMILAR_BY_CHANCE = 0.1, 0.2
-_LEAST_SIMILAR = 5  # texts
-_SHORT = 4  # anybody might write fewer words again, such as "No comment"
+_SAME_BY_CHANCE = 0.1  # the share of new texts that may repeat a training text by chance
+_SIMILAR_BY_CHANCE = 0.2  # the share that may be near duplicates of one by chance
+_MIN_SIMILAR_TEXTS = 5  # fewer near duplicates are never evidence of leakage
+_MIN_DISTINCTIVE_WORDS = 4  # anybody might write a shorter text again, such as "No comment"
 
 
 def trained_on(model: FittedModel, documents: Documents, unlabelled: bool = False) -> np.ndarray:
-    """Which texts are training texts, perhaps edited. None is, if chance explains the matches.
+    """Return a mask of the documents that are training texts, perhaps edited.
 
-    The `unlabelled` texts of a supervised model shaped its topics, but told it no label of theirs.
+    The mask is all false if the matches are few enough for chance to explain. With `unlabelled`,
+    compare with the unlabelled training texts of a supervised model instead: those shaped its
+    topics, but it never saw their labels.
     """
-    prints = model.record.unlabelled_fingerprints if unlabelled else model.record.fingerprints
-    if prints is None:
+    fingerprints = model.record.unlabelled_fingerprints if unlabelled else model.record.fingerprints
+    if fingerprints is None:
         return np.zeros(len(documents), bool)
-    lexicon, keys = model.lexicon, documents.fingerprints()
+
     new_words = documents.terms == UNKNOWN
     if model.settings["min_documents"] > 1 or model.settings["max_terms"]:
         new_words[:] = False  # training texts had unknown words too
     if documents.guessed is not None:
         new_words |= documents.guessed
-    matching = prints.same(documents)
-    same = matching & (documents.keeping(new_words).lengths == 0) & (documents.lengths > 0)
-    similar = prints.similar(documents, lexicon.document_counts) & ~same
+    same_known_terms = fingerprints.same(documents)
+    same = same_known_terms & (documents.keeping(new_words).lengths == 0) & (documents.lengths > 0)
+    similar = fingerprints.similar(documents, model.lexicon.document_counts) & ~same
 
-    # Each different text has one vote, and short ones only where there are few others.
-    voters = np.unique(keys, return_index=True)[1]
-    long = voters[documents.lengths[voters] >= _SHORT]
-    voters = long if 5 * len(long) > len(voters) else voters
-    if similar[voters].sum() >= max(_SIMILAR_BY_CHANCE * (~same[voters]).sum(), _LEAST_SIMILAR):
-        return same | similar | matching
-    if same[voters].sum() > _SAME_BY_CHANCE * len(voters):
-        return matching
-    if same[voters].any():
+    # Decide on the distinct texts, and leave out the short ones unless there are few others.
+    sample = documents.distinct_rows()
+    long = sample[documents.lengths[sample] >= _MIN_DISTINCTIVE_WORDS]
+    sample = long if 5 * len(long) > len(sample) else sample
+    similar_by_chance = _SIMILAR_BY_CHANCE * (~same[sample]).sum()
+    if similar[sample].sum() >= max(similar_by_chance, _MIN_SIMILAR_TEXTS):
+        return same | similar | same_known_terms
+    if same[sample].sum() > _SAME_BY_CHANCE * len(sample):
+        return same_known_terms
+    if same[sample].any():
         logger.warning(
             "%d of the %d texts repeat a training text; so few count as new", same.sum(), len(same)
         )
