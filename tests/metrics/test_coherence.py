@@ -4,7 +4,7 @@ from math import log
 import numpy as np
 import pytest
 
-from tftm.metrics import coherence as windows
+from tftm.metrics import coherence
 from tftm.metrics.coherence import c_v, diversity, npmi, umass
 
 
@@ -53,8 +53,8 @@ GENSIM = {
 @pytest.mark.parametrize("name, window", GENSIM)
 def test_coherence_matches_gensim(name, window, small_pieces, monkeypatch):
     if small_pieces:
-        monkeypatch.setattr(windows, "CHUNK_TOKENS", 25)
-        monkeypatch.setattr(windows, "BLOCK_TERMS", 12)
+        monkeypatch.setattr(coherence, "CHUNK_TOKENS", 25)
+        monkeypatch.setattr(coherence, "BLOCK_TERMS", 12)
     random = np.random.RandomState(0)  # Its numbers never change with NumPy.
     documents = [random.zipf(1.3, length) % 40 - 1 for length in random.randint(0, 40, 120)]
     topics = np.array([random.permutation(30)[:6] for _ in range(4)])

@@ -60,7 +60,7 @@ def test_figures_match_scikit_learn(dtype):
         hits[:, :5].ravel(), ranked_scores[:, :5].ravel()
     )
     assert {name: figures[name] for name in expected} == pytest.approx(expected)
-    by_label = metrics.precision_recall_fscore_support(truth, chosen)
+    by_label = metrics.precision_recall_fscore_support(truth, chosen, average=None)
     for name, values in zip(["precision", "recall", "f1", "support"], by_label, strict=True):
         assert [row[name] for row in figures["by_label"]] == pytest.approx(values)
     for part, columns in [("rare", slice(3)), ("frequent", slice(3, None))]:
