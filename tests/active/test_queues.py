@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 
 import tftm
-from tftm.active import selection as queues
+from tftm.active import selection
 
 THEMES = {
     "food": ["lunch", "soup", "bread", "dinner", "salad", "coffee", "fruit", "cheese"],
@@ -101,8 +101,8 @@ def test_uncertain_texts_come_before_sure_ones(model):
 
 
 def test_more_rows_may_be_asked_than_are_compared(model, monkeypatch):
-    monkeypatch.setattr(queues, "_MOST_SCORED", 20)
-    monkeypatch.setattr(queues, "_MOST_COMPARED", 10)
+    monkeypatch.setattr(selection, "_MAX_SCORED", 20)
+    monkeypatch.setattr(selection, "_MAX_COMPARED", 10)
     rows = tftm.next_to_label(model, TEXTS, LABELS, 100)
     assert len({TEXTS[row] for row in rows}) == 100 and not any(LABELS[row] for row in rows)
 

@@ -67,7 +67,7 @@ def test_what_is_no_date_is_named_and_never_completed(value):
 
 def test_missing_dates_have_no_period():
     missing = [None, np.nan, "", " ", "N/A", "NULL", "-", "0000-00-00", "00:00:00", "00/01/1900"]
-    assert periods([*missing, np.datetime64("NaT"), MAY_3]) == [None] * 11 + ["2022-05"]
+    assert periods([*missing, np.datetime64("NaT", "D"), MAY_3]) == [None] * 11 + ["2022-05"]
     assert "every date is blank" in refusal(missing)
 
 

@@ -5,7 +5,7 @@ from scipy import sparse
 import tftm
 from tftm.data.rankings import WordEvidence
 from tftm.report import label_map
-from tftm.report.quotations import LONGEST, PASSAGE, passage
+from tftm.report.quotations import MAX_TEXT_LENGTH, PASSAGE_LENGTH, passage
 
 
 def quoted(contents, entry):
@@ -164,11 +164,11 @@ def test_a_passage_is_cut_around_the_evidence(filler):
     at = whole.index("soup")
     text, (start, stop), [(first, last)] = passage(whole, [WordEvidence("soup", 1, [(at, at + 4)])])
     assert text[first:last] == "soup"
-    assert 0 < start < first < last < stop <= start + PASSAGE
-    if len(whole) <= LONGEST:
+    assert 0 < start < first < last < stop <= start + PASSAGE_LENGTH
+    if len(whole) <= MAX_TEXT_LENGTH:
         assert text == whole
     else:
-        assert text.startswith("…") and text.endswith("…") and len(text) == LONGEST + 4
+        assert text.startswith("…") and text.endswith("…") and len(text) == MAX_TEXT_LENGTH + 4
 
 
 def test_overlapping_spans_and_token_spans_are_marked_once():
@@ -181,7 +181,7 @@ def test_overlapping_spans_and_token_spans_are_marked_once():
 def test_the_map_puts_alike_items_together():
     vectors = sparse.csr_array(np.kron(np.eye(3), np.ones((4, 4)) + np.eye(4)) / 7**0.5)
     _, x, y, families, nearest = map(
-        np.array, zip(*label_map.places(vectors, np.arange(12)), strict=True)
+        np.array, zip(*label_map.map_points(vectors, np.arange(12)), strict=True)
     )
     kind = np.arange(12) // 4
     distances, alike = np.hypot(x - x[:, None], y - y[:, None]), kind == kind[:, None]
@@ -192,6 +192,6 @@ def test_the_map_puts_alike_items_together():
 
 @pytest.mark.parametrize("size", [2, 3, 30])
 def test_items_without_words_still_get_places(size):
-    places = label_map.places(sparse.csr_array((size, 5)), np.arange(size))
+    places = label_map.map_points(sparse.csr_array((size, 5)), np.arange(size))
     assert len(places) == size
     assert all(0 <= x <= 1 and 0 <= y <= 1 and near is None for _, x, y, _, near in places)

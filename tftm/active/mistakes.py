@@ -1,5 +1,6 @@
-"""The one rule for which of people's labels are likely mistakes."""
+"""Finding likely mistakes in people's labels, from a model's held-out predictions."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,14 +10,16 @@ from tftm.data.rankings import Rankings
 from tftm.data.targets import Truth
 from tftm.inference.fitted_model import FittedModel
 
-_SURE, _UNLIKELY = 0.8, 0.1
-# A model that seldom gets a label right is no judge of how it was used.
-_TRUSTED_TEXTS, _TRUSTED_SHARE = 5, 0.5
-_TRUSTED_SHARE_IF_ROUGH = 0.8  # Only the ranker's probabilities tell sure answers from guesses.
+_MIN_MISSING_PROBABILITY = 0.8  # from this up, a label that a text lacks is called missing
+_MAX_DOUBTFUL_PROBABILITY = 0.1  # below this, a label that it has may be called doubtful
+# The model is trusted on a label only if its precision or recall is high enough, on enough texts.
+_MIN_TRUSTED_TEXTS = 5
+_TRUSTED_SHARE = 0.5
+_TRUSTED_SHARE_IF_ROUGH = 0.8  # for scorers whose probabilities are not calibrated
 
 
-class Mistakes(NamedTuple):
-    """[labelled texts, the model's labels] how sure the model is, and 0 where it has no quarrel."""
+class MistakeScores(NamedTuple):
+    """The model's confidence in each mistake, [labelled texts, labels]; 0 where it sees none."""
 
     missing: sparse.csr_array  # labels that a text lacks and should have
     doubtful: sparse.csr_array  # labels that it has and should lack
@@ -27,51 +30,54 @@ class Mistake(NamedTuple):
 
     row: int  # among all texts
     given: list[int]
-    missing: list[int]  # at least one, the surest first
+    missing: list[int]  # at least one, the likeliest first
     doubtful: list[int]
-    chance: float  # of the first missing label
+    probability: float  # of the first missing label
 
 
-def list_mistakes(mistakes: Mistakes, given: Truth) -> list[Mistake]:
-    """An entry for each text that has any, the surest first."""
+def list_mistakes(mistakes: MistakeScores, given: Truth) -> list[Mistake]:
+    """Return an entry for each text that has a likely mistake, the likeliest first."""
 
-    def labels_of(matrix: sparse.csr_array, place: int) -> list[int]:
-        own = slice(*matrix.indptr[place : place + 2])
-        labels, values = matrix.indices[own], matrix.data[own].astype(np.float64)
+    def labels_of(matrix: sparse.csr_array, index: int) -> list[int]:
+        entries = slice(*matrix.indptr[index : index + 2])
+        labels, values = matrix.indices[entries], matrix.data[entries].astype(np.float64)
         return labels[np.argsort(-values, kind="stable")[: np.count_nonzero(values)]].tolist()
 
-    chances = mistakes.missing.max(1).toarray().ravel()
-    surest = np.argsort(-chances, kind="stable")[: np.count_nonzero(chances)]
+    probabilities = mistakes.missing.max(1).toarray().ravel()
+    most_confident = np.argsort(-probabilities, kind="stable")[: np.count_nonzero(probabilities)]
     return [
         Mistake(
-            row=int(given.rows[place]),
-            given=labels_of(given.matrix, place),
-            missing=labels_of(mistakes.missing, place),
-            doubtful=labels_of(mistakes.doubtful, place),
-            chance=float(chances[place]),
+            row=int(given.rows[index]),
+            given=labels_of(given.matrix, index),
+            missing=labels_of(mistakes.missing, index),
+            doubtful=labels_of(mistakes.doubtful, index),
+            probability=float(probabilities[index]),
         )
-        for place in surest.tolist()
+        for index in most_confident.tolist()
     ]
 
 
 def find_mistakes(
-    model: FittedModel, given: Truth, ranked: Rankings, figures: list[dict[str, Any]]
-) -> Mistakes:
-    """`ranked` are answers by models that never saw these texts, and `figures` each label's."""
+    model: FittedModel, given: Truth, ranked: Rankings, by_label: Sequence[Mapping[str, Any]]
+) -> MistakeScores:
+    """Compare the `given` labels with predictions by models that never saw these texts.
+
+    `by_label` holds each label's precision and recall in those predictions.
+    """
     n_labels = len(model.labels)
     truth, chosen = given.matrix[:, :n_labels], ranked.chosen(n_labels)
-    chances = ranked.likely(n_labels)
+    probabilities = ranked.likely(n_labels)
     share = _TRUSTED_SHARE if model.scorer_name == "ranker" else _TRUSTED_SHARE_IF_ROUGH
 
-    def trusted(figure: str, among: str) -> np.ndarray:
-        return np.array(
-            [own[figure] >= share and own[among] >= _TRUSTED_TEXTS for own in figures[:n_labels]]
-        )
+    def trusted(metric: str, count: str) -> np.ndarray:
+        rows = by_label[:n_labels]
+        return np.array([row[metric] >= share and row[count] >= _MIN_TRUSTED_TEXTS for row in rows])
 
-    sure = chances.multiply((chosen > truth).multiply(chances >= _SURE))
-    missing = sparse.csr_array(sure.multiply(trusted("precision", "suggested")))
+    is_confident = probabilities >= _MIN_MISSING_PROBABILITY
+    confident = probabilities.multiply((chosen > truth).multiply(is_confident))
+    missing = sparse.csr_array(confident.multiply(trusted("precision", "suggested")))
     # Failing to see a label is not enough: the model must be sure of one that the text lacks.
-    rival = missing.max(1).toarray().reshape(-1, 1)
-    unlikely = (truth > chosen) > (chances >= _UNLIKELY)
-    doubtful = unlikely.multiply(trusted("recall", "support")).multiply(rival)
-    return Mistakes(missing, sparse.csr_array(doubtful))
+    best_missing = missing.max(1).toarray().reshape(-1, 1)
+    unlikely = (truth > chosen) > (probabilities >= _MAX_DOUBTFUL_PROBABILITY)
+    doubtful = unlikely.multiply(trusted("recall", "support")).multiply(best_missing)
+    return MistakeScores(missing, sparse.csr_array(doubtful))

@@ -1,40 +1,48 @@
-"""A file's different texts, and which of them people have yet to read."""
+"""The distinct texts of a file, and which of them people have yet to read."""
 
 from collections.abc import Hashable, Iterable
 from itertools import pairwise
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 
+from tftm.data.duplicates import text_key
 from tftm.data.texts import Texts, as_string
 from tftm.errors import UserError
 
-_BLANK = 0
+_BLANK = 0  # the number of the empty text
 
 
 class Worklist:
-    """Texts are equal if they differ in spacing at most."""
+    """Groups rows that hold the same text by `text_key`, so that each text is read only once.
+
+    Attributes:
+        text_of: For each row, the number of its distinct text.
+        n_duplicates: For each row, how many rows hold its text, itself included.
+    """
 
     def __init__(self, texts: Texts) -> None:
         numbers: dict[Hashable, int] = {"": _BLANK}
         self.text_of = np.array(
             [numbers.setdefault(key, len(numbers)) for key in _keys(texts)], int
         )
-        self.copies = np.bincount(self.text_of)[self.text_of]  # of each row's text, itself included
+        self.n_duplicates = np.bincount(self.text_of)[self.text_of]
 
     def each_once(self, rows: np.ndarray) -> np.ndarray:
-        """The first of `rows` with each text that is not blank, in their order."""
+        """Return `rows` in their order, without blank texts and later duplicates."""
         numbers, firsts = np.unique(self.text_of[rows], return_index=True)
         return rows[np.sort(firsts[numbers != _BLANK])]
 
     def waiting(self, done: np.ndarray, seed: int = 0) -> np.ndarray:
-        """A row for each text that no `done` row has, in the order of a random draw of rows."""
+        """Return one row for each text that no row in `done` has, in random order.
+
+        Rows are shuffled, not texts, so a frequent text tends to come early.
+        """
         shuffled = np.random.default_rng(seed).permutation(len(self.text_of))
         return self.each_once(shuffled[~np.isin(self.text_of[shuffled], self.text_of[done])])
 
-    def checked(self, rows: Iterable[Any], name: str) -> np.ndarray:
-        """Row numbers that a user gave as the argument `name`."""
+    def checked(self, rows: Iterable[object], name: str) -> np.ndarray:
+        """Validate the row numbers that a user gave as the argument `name`."""
         listed, size = list(rows), len(self.text_of)
         for row in listed:
             if isinstance(row, bool) or not (isinstance(row, Integral) and 0 <= int(row) < size):
@@ -43,8 +51,9 @@ class Worklist:
 
 
 def _keys(texts: Texts) -> list[Hashable]:
+    """Return a key for each row that is equal for duplicates, and "" for a blank text."""
     if isinstance(texts, list):
-        return [" ".join(as_string(text).split()) for text in texts]
+        return [text_key(as_string(text)) for text in texts]
     counts = texts.sorted_indices()
     counts.eliminate_zeros()
     entries = np.stack([counts.indices, counts.data], 1)

@@ -1,4 +1,4 @@
-"""The sets of texts that are counted: all of them, each group, each period, and those crossed."""
+"""Dividing texts into the sets that are counted: all, each group, each period, and both."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -13,12 +13,16 @@ from tftm.data.documents import is_missing
 from tftm.errors import UserError
 from tftm.io.table import cell_text
 
-OVERALL, BLANK = "(all)", "(blank)"
-MOST_ROWS = 2_000_000
+OVERALL = "(all)"  # the name of the group or period that holds every text
+BLANK = "(blank)"  # the name of the one for texts whose value is missing
+MAX_TABLE_ROWS = 2_000_000
 
 
 class Breakdown(NamedTuple):
-    """The first set holds every text."""
+    """Overlapping sets of texts, one for each pair of a group and a period.
+
+    The first set holds every text.
+    """
 
     headings: list[dict[str, str]]  # each set's group, and its period if there are dates
     columns: list[dict[str, str]]  # its value in each column of `by`, if there are several
@@ -26,37 +30,42 @@ class Breakdown(NamedTuple):
 
 
 def break_down(
-    size: int, rows_a_set: int, by: Any, dates: Any, period: str, day_first: bool | None
+    size: int, rows_per_set: int, by: object, dates: object, period: str, day_first: bool | None
 ) -> Breakdown:
-    """The last four arguments are `summarize`'s."""
+    """Divide `size` texts into sets. The last four arguments are as for `summarize`."""
     if not size:
         raise UserError("there are no texts to summarize")
     columns = {name: _values(values, size, "by") for name, values in _named_columns(by).items()}
-    of_text = list(zip(*(map(_group_name, values) for values in columns.values()), strict=True))
-    groups = sorted(set(of_text), key=lambda group: list(map(_in_order, group)))
+    group_of_text = list(
+        zip(*(map(_group_name, values) for values in columns.values()), strict=True)
+    )
+    groups = sorted(set(group_of_text), key=lambda group: list(map(_natural_sort_key, group)))
     numbers = {group: number for number, group in enumerate(groups, 1)}
     # A text is in the overall group and in its own, and likewise for periods.
     in_groups, in_periods = [np.zeros(size, np.int64)], [np.zeros(size, np.int64)]
     if columns:
-        in_groups.append(np.array([numbers[group] for group in of_text]))
+        in_groups.append(np.array([numbers[group] for group in group_of_text]))
     periods: list[dict[str, str]] = [{}]
     if dates is not None:
-        names, places = read_periods(_values(dates, size, "dates"), period, day_first)
-        blank = [BLANK] if places.max() == len(names) else []
+        names, period_of_text = read_periods(_values(dates, size, "dates"), period, day_first)
+        blank = [BLANK] if period_of_text.max() == len(names) else []
         periods = [{"period": name} for name in (OVERALL, *names, *blank)]
-        in_periods.append(places + 1)
+        in_periods.append(period_of_text + 1)
     elif period_called(period) is not period_called("month") or day_first is not None:
         raise UserError("`period` and `day_first` need `dates`")
 
     n_sets = (len(groups) + 1) * len(periods)
-    if n_sets * rows_a_set > MOST_ROWS:
-        sizes = [f"{len(groups):,} groups"] * bool(groups)
-        sizes += [f"{len(periods) - 1:,} periods"] * (dates is not None)
+    if n_sets * rows_per_set > MAX_TABLE_ROWS:
+        sizes = [f"{len(groups):,} groups"] if groups else []
+        advice = "summarize by a column with fewer values"
+        if dates is not None:
+            sizes.append(f"{len(periods) - 1:,} periods")
+            advice += ", or a longer period"
         raise UserError(
-            f"{' and '.join(sizes)} make over the limit of {MOST_ROWS:,} rows; summarize by "
-            f"a column with fewer values{', or a longer period' * (dates is not None)}"
+            f"{' and '.join(sizes)} make over the limit of {MAX_TABLE_ROWS:,} rows; {advice}"
         )
-    sets = np.ravel([group * len(periods) + own for group, own in product(in_groups, in_periods)])
+    pairs = product(in_groups, in_periods)
+    sets = np.ravel([in_group * len(periods) + in_period for in_group, in_period in pairs])
     texts = np.arange(len(sets)) % size
     members = sparse.csr_array((np.ones(len(sets), np.int64), (sets, texts)), (n_sets, size))
     titles = [OVERALL, *map(" / ".join, groups)]
@@ -64,11 +73,12 @@ def break_down(
         dict(zip(columns, group, strict=True)) if len(columns) > 1 else {}
         for group in ((OVERALL,) * len(columns), *groups)
     ]
-    headings = [{"group": title} | each for title in titles for each in periods]
-    return Breakdown(headings, [each for each in values for _ in periods], members)
+    headings = [{"group": title} | heading for title in titles for heading in periods]
+    return Breakdown(headings, [value for value in values for _ in periods], members)
 
 
-def _named_columns(by: Any) -> dict[str, Any]:
+def _named_columns(by: Any) -> dict[str, object]:
+    """Return the columns of `by`, which is one column, a mapping of them, or a table."""
     if by is None:
         return {}
     if isinstance(by, Mapping):
@@ -81,21 +91,21 @@ def _named_columns(by: Any) -> dict[str, Any]:
     return {str(name): by[name] for name in names}
 
 
-def _values(values: Any, size: int, argument: str) -> list[Any]:
+def _values(values: object, size: int, argument: str) -> list[object]:
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
         raise UserError(f"`{argument}` must hold a value for each text, but it is {values!r}")
     if getattr(values, "ndim", 1) != 1:
         raise UserError(f"`{argument}` must hold a value for each text, but it is a table")
-    found = values.to_pylist() if hasattr(values, "to_pylist") else list(values)
-    if len(found) != size:
-        raise UserError(f"there are {size:,} texts, but `{argument}` has {len(found):,} values")
-    return found
+    listed = values.to_pylist() if hasattr(values, "to_pylist") else list(values)
+    if len(listed) != size:
+        raise UserError(f"there are {size:,} texts, but `{argument}` has {len(listed):,} values")
+    return listed
 
 
-def _group_name(value: Any) -> str:
+def _group_name(value: object) -> str:
     return BLANK if is_missing(value) else cell_text(value).strip() or BLANK
 
 
-def _in_order(name: str) -> tuple[bool, str, str]:
-    """Digits are padded so that "ward 2" comes before "ward 10"."""
+def _natural_sort_key(name: str) -> tuple[bool, str, str]:
+    """Sort "ward 2" before "ward 10", and the blank group last."""
     return name == BLANK, re.sub(r"\d+", lambda run: run[0].zfill(20), name), name

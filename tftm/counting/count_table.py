@@ -1,4 +1,4 @@
-"""How many texts are about each label, in all and in each group and period, as plain rows."""
+"""The table of how many texts have each label, overall and in each group and period."""
 
 from collections.abc import Iterable
 from functools import reduce
@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse, special
 
 from tftm.counting.breakdown import Breakdown, break_down
-from tftm.counting.prevalence import AGREEMENT, Estimate, Unlabelled, settled_copies
+from tftm.counting.prevalence import AGREEMENT, Estimate, UnlabelledCounter, settled_copies
 from tftm.data.documents import Documents
 from tftm.data.splits import group_numbers
 from tftm.data.targets import Truth, read_truth
@@ -22,23 +22,27 @@ from tftm.metrics.label_metrics import Residuals
 from tftm.text.training_data import Supervision
 
 # Keys that only some rows have, and by which programs tell what kind of rows they are.
-_RESERVED = ("group", "period", "label", "topic", "weak", "suggested", "mean_share")
+_RESERVED_KEYS = ("group", "period", "label", "topic", "weak", "suggested", "mean_share")
 
+_TEXTS_PER_BATCH = 10_000
+_Z = special.ndtri(0.95)  # a 90% interval reaches so many standard errors to each side
+
+# A row's keys depend on the model and on the columns of `by`; see `summarize`.
 type Row = dict[str, Any]
 
 
 def summarize(
     model: TopicModel,
-    texts: Any,
-    labels: Any = None,
-    by: Any = None,
+    texts: object,
+    labels: object = None,
+    by: object = None,
     *,
-    groups: Iterable[Any] | None = None,
-    dates: Iterable[Any] | None = None,
+    groups: Iterable[object] | None = None,
+    dates: Iterable[object] | None = None,
     period: str = "month",
     day_first: bool | None = None,
 ) -> list[Row]:
-    """A row for each label in the group "(all)", and then in each value of `by`.
+    """Count the texts of each label, in the group "(all)" and then in each value of `by`.
 
     A supervised model's rows hold group, label, texts, labelled (texts that people labelled),
     counted (those to which they gave this label), estimate (counted, plus an estimate for the
@@ -68,12 +72,12 @@ def summarize(
     """
     texts, fitted = as_texts(texts), model.fitted_
     sets = break_down(n_texts(texts), len(fitted.labels), by, dates, period, day_first)
-    truth = truth_for(fitted, labels, n_texts(texts))
+    truth = truth_if_supervised(fitted, labels, n_texts(texts))
     return count_rows(fitted, texts, fitted.read(texts), truth, sets, groups)
 
 
-def truth_for(model: FittedModel, labels: Any, size: int) -> Truth | None:
-    """None for a model without labels."""
+def truth_if_supervised(model: FittedModel, labels: object, size: int) -> Truth | None:
+    """Read the labels that people gave, or return None for an unsupervised model."""
     if not model.labels.supervised:
         return None
     return read_truth(labels, size, model.labels, optional=True)
@@ -85,14 +89,14 @@ def count_rows(
     documents: Documents,
     truth: Truth | None,
     sets: Breakdown,
-    groups: Any,
+    groups: Iterable[object] | None,
     with_names: bool = False,
 ) -> list[Row]:
-    """`summarize`, for texts and labels that have been read."""
+    """Do the work of `summarize`, on texts and labels that have been read already."""
     sizes = sets.members.sum(1)[:, None]
     if truth is None:
         key, subjects = "topic", model.labels.labels
-        columns = topic_counts(model, documents, sets.members)
+        columns = _topic_counts(model, documents, sets.members)
         count = columns["main_topic_of"]
     else:
         key, subjects = "label", truth.labels
@@ -100,21 +104,20 @@ def count_rows(
         count = columns["estimate"]
     columns = {"texts": sizes, **columns}
     if with_names and (names := model.labels.given_names):
-        columns["name"] = np.array([names.get(each, each) for each in subjects], object)
+        columns["name"] = np.array([names.get(label, label) for label in subjects], object)
     if with_names and (notations := model.labels.notations):
-        columns["notation"] = np.array([notations.get(each, "") for each in subjects], object)
+        columns["notation"] = np.array([notations.get(label, "") for label in subjects], object)
     columns |= _shares(count, columns["low"], columns["high"], sizes)
     shape = (len(sets.headings), len(subjects))
-    cells = zip(
-        *(np.broadcast_to(each, shape).ravel().tolist() for each in columns.values()), strict=True
-    )
-    own = _free_keys(sets.columns[0], {*columns, *_RESERVED})
+    flat_columns = [np.broadcast_to(column, shape).ravel().tolist() for column in columns.values()]
+    cells = zip(*flat_columns, strict=True)
+    group_keys = _free_keys(sets.columns[0], {*columns, *_RESERVED_KEYS})
     return [
         {
             **heading,
             key: subject,
             **dict(zip(columns, next(cells), strict=True)),
-            **dict(zip(own, values.values(), strict=True)),
+            **dict(zip(group_keys, values.values(), strict=True)),
         }
         for heading, values in zip(sets.headings, sets.columns, strict=True)
         for subject in subjects
@@ -124,17 +127,20 @@ def count_rows(
 def _shares(
     count: np.ndarray, low: np.ndarray, high: np.ndarray, sizes: np.ndarray
 ) -> dict[str, np.ndarray]:
+    """Divide the counts and intervals by the sets' sizes, giving None where that is undefined."""
     count = count.astype(np.float64)  # None becomes NaN
     known = ~np.isnan(count) & (sizes > 0)
     parts = {"share": count, "share_low": low, "share_high": high}
-    shares = {name: (each / np.maximum(sizes, 1)).astype(object) for name, each in parts.items()}
-    for each in shares.values():
-        each[~known] = None
+    shares = {
+        name: (column / np.maximum(sizes, 1)).astype(object) for name, column in parts.items()
+    }
+    for column in shares.values():
+        column[~known] = None
     return shares
 
 
 def _free_keys(names: Iterable[str], taken: set[str]) -> list[str]:
-    """A column of `by` that is called "label" becomes "by_label"."""
+    """Return a key for each column of `by` that is not `taken`: "label" becomes "by_label"."""
     keys = []
     for name in names:
         while name in taken or name in keys:
@@ -149,30 +155,37 @@ def _label_counts(
     documents: Documents,
     truth: Truth,
     members: sparse.csr_array,
-    groups: Any,
+    groups: Iterable[object] | None,
 ) -> dict[str, np.ndarray]:
+    """Return a supervised model's columns, each of which broadcasts to [sets, labels].
+
+    A count has three parts: the texts that people labelled, unlabelled duplicates that take their
+    labels, and an estimate for the rest.
+    """
     counted = (members[:, truth.rows] @ truth.matrix).toarray()
     # A blank answer is about nothing, and says nothing of how the model errs.
-    written = documents.lengths > 0
-    unread = np.setdiff1d(np.flatnonzero(written), truth.rows)
-    sample = Truth(truth.rows[written[truth.rows]], truth.matrix[written[truth.rows]], truth.labels)
-    sizes = members[:, unread].sum(1)[:, None]
-    copies, chances = settled_copies(documents, sample, unread)
-    repeated, unread = (members[:, copies] @ chances).toarray(), np.setdiff1d(unread, copies)
-    estimate, low, high = (
-        np.round(share * repeated).astype(np.int64) for share in (1, AGREEMENT, 1)
-    )
+    not_blank = documents.lengths > 0
+    unlabelled_rows = np.setdiff1d(np.flatnonzero(not_blank), truth.rows)
+    is_usable = not_blank[truth.rows]
+    sample = Truth(truth.rows[is_usable], truth.matrix[is_usable], truth.labels)
+    sizes = members[:, unlabelled_rows].sum(1)[:, None]
+    duplicates, probabilities = settled_copies(documents, sample, unlabelled_rows)
+    repeated = (members[:, duplicates] @ probabilities).toarray()
+    unlabelled_rows = np.setdiff1d(unlabelled_rows, duplicates)
+    estimate = high = np.round(repeated).astype(np.int64)
+    low = np.round(AGREEMENT * repeated).astype(np.int64)
     # With no labelled text anywhere, nothing says how far the model errs.
-    blind = not model.measured and not len(sample.rows)
-    if len(unread) and not blind:
-        numbers = group_numbers(groups, len(documents))
-        found = _estimate(model, texts, documents, sample, unread, members[:, unread], numbers)
-        more = found.whole(members[:, unread].sum(1)[:, None])
-        estimate, low, high = np.add((estimate, low, high), more)
-    examples = counted[0] + np.pad(
-        model.record.examples, (0, len(truth.labels) - len(model.labels))
-    )
-    weak = ((examples == 0) | blind) & (sizes > 0)
+    zero_shot = not model.measured and not len(sample.rows)
+    if len(unlabelled_rows) and not zero_shot:
+        group_ids = group_numbers(groups, len(documents))
+        rest = _estimate_unlabelled(
+            model, texts, documents, sample, unlabelled_rows, members[:, unlabelled_rows], group_ids
+        )
+        rest_counts = rest.whole(members[:, unlabelled_rows].sum(1)[:, None])
+        estimate, low, high = np.add((estimate, low, high), rest_counts)
+    n_unseen_labels = len(truth.labels) - len(model.labels)
+    examples = counted[0] + np.pad(model.record.examples, (0, n_unseen_labels))
+    weak = ((examples == 0) | zero_shot) & (sizes > 0)
     columns = {
         "labelled": members[:, truth.rows].sum(1)[:, None],
         "counted": counted,
@@ -181,55 +194,68 @@ def _label_counts(
         "high": counted + np.where(weak, sizes, high),
         "weak": weak,
     }
-    if blind:
-        chosen = model.rank(documents[unread]).chosen(len(truth.labels))
-        columns["suggested"] = (members[:, unread] @ chosen).toarray()
+    if zero_shot:
+        chosen = model.rank(documents[unlabelled_rows]).chosen(len(truth.labels))
+        columns["suggested"] = (members[:, unlabelled_rows] @ chosen).toarray()
     return columns
 
 
-def _estimate(
+def _estimate_unlabelled(
     model: FittedModel,
     texts: Texts,
     documents: Documents,
     sample: Truth,
-    unread: np.ndarray,
+    unlabelled_rows: np.ndarray,
     members: sparse.csr_array,
     groups: np.ndarray,
 ) -> Estimate:
-    n_labels, stored, rest = len(sample.labels), model.record.residuals, documents[unread]
-    prints = rest.fingerprints()
-    _, kind, uses = np.unique(prints, return_inverse=True, return_counts=True)
-    # What is said again and again is a shared risk, unless people have labelled it.
-    known = model.record.fingerprints.same(rest) | (
-        rest.below(len(model.lexicon.terms)).lengths == 0
-    )
-    copies = np.where(known | np.isin(prints, documents[sample.rows].fingerprints()), 1, uses[kind])
-    seen, unknown = trained_on(model, documents[sample.rows]), n_labels - len(model.labels)
+    """Estimate how many of the unlabelled rows have each label.
+
+    The model's probabilities are corrected by its residuals on held-out texts. Those come from a
+    refit if the labelled `sample` is largely the training data. Otherwise they come from the
+    sample's new texts and from the residuals stored at training, and the estimates are combined.
+    """
+    n_labels = len(sample.labels)
+    stored = model.record.residuals
+    rest = documents[unlabelled_rows]
+    fingerprints = rest.fingerprints()
+    _, text_of_row, uses = np.unique(fingerprints, return_inverse=True, return_counts=True)
+    # The model errs on all duplicates of a text at once, unless people have labelled that text.
+    in_training = model.record.fingerprints.same(rest)
+    in_sample = np.isin(fingerprints, documents[sample.rows].fingerprints())
+    has_no_known_term = rest.below(len(model.lexicon.terms)).lengths == 0
+    n_duplicates = np.where(in_training | in_sample | has_no_known_term, 1, uses[text_of_row])
+    seen = trained_on(model, documents[sample.rows])
+    n_unseen_labels = n_labels - len(model.labels)
     # A few of the training texts would teach a refit less than the model knows.
     if seen.any() and (2 * seen.sum() >= model.record.n_texts or not stored):
         supervision = Supervision(
             model.labels.extended(sample.labels), sample.matrix, groups[sample.rows]
         )
         on_sample, on_rest = cross_fit(
-            model, select(texts, sample.rows), supervision, select(texts, unread)
+            model, select(texts, sample.rows), supervision, select(texts, unlabelled_rows)
         )
-        return Unlabelled(on_rest, members, copies).by_sample(
+        return UnlabelledCounter(on_rest, members, n_duplicates).by_sample(
             Residuals.of(sample.matrix, on_sample)
         )
 
     model.lexicon.warn_of_unknown_words(rest)
-    unlabelled, estimates = Unlabelled(model.rank(rest).given(n_labels), members, copies), []
+    counter = UnlabelledCounter(model.rank(rest).given(n_labels), members, n_duplicates)
+    estimates = []
     if not seen.all():
-        chances = model.rank(documents[sample.rows[~seen]]).given(n_labels)
-        estimates.append(unlabelled.by_sample(Residuals.of(sample.matrix[~seen], chances)))
-    elif unknown and len(sample.rows):  # the labelled rows are all there is on those labels
-        nothing = sparse.csr_array((len(unread), n_labels))
+        probabilities = model.rank(documents[sample.rows[~seen]]).given(n_labels)
+        estimates.append(counter.by_sample(Residuals.of(sample.matrix[~seen], probabilities)))
+    elif n_unseen_labels and len(sample.rows):
+        # Nothing but the labelled rows says how common the labels are that the model lacks.
+        nothing = sparse.csr_array((len(unlabelled_rows), n_labels))
         scaled_up = Residuals.of(sample.matrix, 0 * sample.matrix)
-        estimates.append(Unlabelled(nothing, members, copies).by_sample(scaled_up))
+        estimates.append(UnlabelledCounter(nothing, members, n_duplicates).by_sample(scaled_up))
     if stored:
-        padded = Residuals(stored.n_texts, *(np.pad(sums, (0, unknown)) for sums in stored[1:]))
-        examples = np.pad(model.record.examples, (0, unknown))
-        estimates.append(unlabelled.by_training(padded, examples))
+        padded = Residuals(
+            stored.n_texts, *(np.pad(sums, (0, n_unseen_labels)) for sums in stored[1:])
+        )
+        examples = np.pad(model.record.examples, (0, n_unseen_labels))
+        estimates.append(counter.by_training(padded, examples))
     if not estimates:
         raise UserError(
             f"a model with the {model.scorer_name} scorer does not know how often it errs; "
@@ -238,18 +264,17 @@ def _estimate(
     return reduce(Estimate.joined, estimates)
 
 
-_TEXTS_A_BATCH = 10_000
-_Z = special.ndtri(0.95)
-
-
-def topic_counts(
+def _topic_counts(
     model: FittedModel, documents: Documents, members: sparse.csr_array
 ) -> dict[str, np.ndarray]:
-    """[sets, topics] columns. A text with no known word has no topics, and adds to no mean."""
+    """Return an unsupervised model's [sets, topics] columns.
+
+    A text with no known word has no topics, and adds to no mean.
+    """
     shape = (members.shape[0], len(model.labels))
     main, shares = np.zeros(shape, np.int64), np.zeros(shape)
-    for start in range(0, len(documents), _TEXTS_A_BATCH):
-        rows = slice(start, start + _TEXTS_A_BATCH)
+    for start in range(0, len(documents), _TEXTS_PER_BATCH):
+        rows = slice(start, start + _TEXTS_PER_BATCH)
         ranked = model.rank(documents[rows], top_k=1)
         main += (members[:, rows] @ ranked.chosen(shape[1])).toarray()
         shares += members[:, rows] @ (

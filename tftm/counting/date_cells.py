@@ -1,11 +1,11 @@
-"""The days that one cell may stand for. Nothing is ever taken from today's date."""
+"""Parsing one cell as a date or a span of days. Nothing is ever taken from today's date."""
 
 import calendar
 import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime, timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from dateutil import parser
 
@@ -30,65 +30,70 @@ _TIME = re.compile(
     re.I | re.X,
 )
 _WEEKDAY = re.compile(r"^(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?\b[.,]? ", re.I)
-_GAP = r"(?: ?[-/.] ?| )"
-_YEAR_LAST = re.compile(rf"(\d\d?){_GAP}(\d\d?){_GAP}(\d\d|\d{{4}})\.?")
-_EXCEL_EPOCH, _UNIX_EPOCH = date(1899, 12, 30), date(1970, 1, 1)
-_LONGEST = 40  # characters, without the time
+_SEPARATOR = r"(?: ?[-/.] ?| )"
+_YEAR_LAST = re.compile(rf"(\d\d?){_SEPARATOR}(\d\d?){_SEPARATOR}(\d\d|\d{{4}})\.?")
+_EXCEL_EPOCH = date(1899, 12, 30)
+_UNIX_EPOCH = date(1970, 1, 1)
+_MAX_DATE_LENGTH = 40  # characters, without the time
 _FIRST_SHORT_YEAR = 1950  # as in Excel, 49 is 2049 and 50 is 1950
 
 
-class Span(NamedTuple):
+class DaySpan(NamedTuple):
     """A day, or all the days of a week, month, quarter or year."""
 
     first: date
     last: date
 
 
-class Readings(NamedTuple):
+class DateReadings(NamedTuple):
     """A cell's span in each order, or None if it is no date in that order."""
 
-    day_first: Span | None
-    month_first: Span | None
-    year_first: Span | None = None  # only where the year has two digits, as in 22/05/03
+    day_first: DaySpan | None
+    month_first: DaySpan | None
+    year_first: DaySpan | None = None  # only where the year has two digits, as in 22/05/03
 
 
-def date_text(value: Any) -> str:
-    """The value without its time of day, or "" if it is missing. Many values share a result."""
+def date_text(value: object) -> str:
+    """Return the value as text without its time of day, or "" if it is missing.
+
+    Many values then share one text, which needs parsing only once.
+    """
     if isinstance(value, date) and value == value:  # pandas' NaT is a date that equals nothing
         return date(value.year, value.month, value.day).isoformat()
     written = table.cell_text(value) if isinstance(value, float) else str(value)
     text = " ".join(written.split()).lstrip("'")
-    if len(text) <= 3 * _LONGEST:
+    if len(text) <= 3 * _MAX_DATE_LENGTH:
         # Excel shows an empty date as midnight. Any other time alone is kept, to be refused.
         text = _TIME.sub("", text).strip() or ("" if not text.strip("0:") else text)
     return "" if table.is_missing(text) or _NO_DATE.fullmatch(text) else text
 
 
-def readings(text: str) -> Readings:
-    """Of a `date_text`."""
+def readings(text: str) -> DateReadings:
+    """Parse a result of `date_text` in each possible order of day, month and year."""
     text = _WEEKDAY.sub("", text)
     if parts := _YEAR_LAST.fullmatch(text):
         first, second, year = map(int, parts.groups())
         is_short = len(parts[3]) == 2
         full_year = _full_year(year) if is_short else year
-        return Readings(
-            _valid(_day, full_year, second, first),
-            _valid(_day, full_year, first, second),
-            _valid(_day, _full_year(first), second, year) if is_short else None,
+        return DateReadings(
+            _span_or_none(_day, full_year, second, first),
+            _span_or_none(_day, full_year, first, second),
+            _span_or_none(_day, _full_year(first), second, year) if is_short else None,
         )
     for pattern, span in _FORMS:
         if parts := re.fullmatch(pattern, text, re.I):
-            found = _valid(span, *map(int, parts.groups()))
-            return Readings(found, found)
-    found = _valid(_with_month_name, text) if len(text) <= _LONGEST else None
-    return Readings(found, found)
+            reading = _span_or_none(span, *map(int, parts.groups()))
+            return DateReadings(reading, reading)
+    reading = _span_or_none(_with_month_name, text) if len(text) <= _MAX_DATE_LENGTH else None
+    return DateReadings(reading, reading)
 
 
 def is_serial_number(text: str) -> bool:
+    """Return whether the text is a date in Excel's form, a number of days such as 44684."""
     return bool(re.fullmatch(_SERIAL, text))
 
 
-def _valid(span: Callable[..., Span], *parts: Any) -> Span | None:
+def _span_or_none(span: Callable[..., DaySpan], *parts: object) -> DaySpan | None:
     with suppress(ValueError, ArithmeticError):
         return span(*parts)
     return None
@@ -98,30 +103,30 @@ def _full_year(short: int) -> int:
     return _FIRST_SHORT_YEAR + (short - _FIRST_SHORT_YEAR) % 100
 
 
-def _day(year: int, month: int, day: int) -> Span:
-    return Span(date(year, month, day), date(year, month, day))
+def _day(year: int, month: int, day: int) -> DaySpan:
+    return DaySpan(date(year, month, day), date(year, month, day))
 
 
-def _week(year: int, week: int) -> Span:
-    return Span(date.fromisocalendar(year, week, 1), date.fromisocalendar(year, week, 7))
+def _week(year: int, week: int) -> DaySpan:
+    return DaySpan(date.fromisocalendar(year, week, 1), date.fromisocalendar(year, week, 7))
 
 
-def _months(year: int, month: int, count: int = 1) -> Span:
+def _months(year: int, month: int, count: int = 1) -> DaySpan:
     last = month + count - 1
-    return Span(date(year, month, 1), date(year, last, calendar.monthrange(year, last)[1]))
+    return DaySpan(date(year, month, 1), date(year, last, calendar.monthrange(year, last)[1]))
 
 
-def _quarter(year: int, quarter: int) -> Span:
+def _quarter(year: int, quarter: int) -> DaySpan:
     return _months(year, 3 * quarter - 2, 3)
 
 
-def _after(epoch: date, days: int) -> Span:
-    return Span(epoch + timedelta(days), epoch + timedelta(days))
+def _after(epoch: date, days: int) -> DaySpan:
+    return DaySpan(epoch + timedelta(days), epoch + timedelta(days))
 
 
 _SERIAL = r"([1-6]\d{4})(?:[.,]\d+)?"  # 1927 to 2091
-_FORMS: list[tuple[str, Callable[..., Span]]] = [
-    (rf"(\d{{4}}){_GAP}(\d\d?){_GAP}(\d\d?)\.?(?:Z|[+-]\d\d:\d\d)?", _day),
+_FORMS: list[tuple[str, Callable[..., DaySpan]]] = [
+    (rf"(\d{{4}}){_SEPARATOR}(\d\d?){_SEPARATOR}(\d\d?)\.?(?:Z|[+-]\d\d:\d\d)?", _day),
     (r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]", _day),
     (r"(19\d\d|2\d{3})(\d\d)(\d\d)(?:\d{4}|\d{6}|\.0)?", _day),
     (r"(\d{4})(?:[-/]|[.M](?=\d\d))(\d\d?)", _months),  # 2022.1 may have been 2022.10
@@ -137,16 +142,17 @@ _FORMS: list[tuple[str, Callable[..., Span]]] = [
 ]
 
 
-class _English(parser.parserinfo):
+class _EnglishParserInfo(parser.parserinfo):
     def convertyear(self, year: int, century_specified: bool = False) -> int:
-        """dateutil's own choice of century depends on today's date."""
+        """Use a fixed century for short years, since dateutil's depends on today's date."""
         return year if century_specified or year >= 100 else _full_year(year)
 
 
-_ENGLISH = _English()
+_ENGLISH = _EnglishParserInfo()
 
 
-def _with_month_name(text: str) -> Span:
+def _with_month_name(text: str) -> DaySpan:
+    """Parse a date with an English month name, such as "3 May 2022", or raise ValueError."""
     if not any(map(_ENGLISH.month, re.findall("[A-Za-z]+", text))):
         raise ValueError(text)
     if short := re.fullmatch(r"([A-Za-z]+)(?:-| ?')(\d\d)", text):  # Excel's May-22 is a month
@@ -160,4 +166,4 @@ def _with_month_name(text: str) -> Span:
     )
     if one.year != other.year or one.year < 1000 or one.hour:
         raise ValueError(text)
-    return Span(one.date(), one.date()) if one == other else _months(one.year, one.month)
+    return DaySpan(one.date(), one.date()) if one == other else _months(one.year, one.month)

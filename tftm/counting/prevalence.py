@@ -1,4 +1,4 @@
-"""How many unlabelled texts have each label, with a 90% interval. See docs/counts.md.
+"""Estimating how many unlabelled texts have each label, with a 90% interval. See docs/counts.md.
 
 The estimate is the texts' summed probabilities, corrected by the model's residuals on labelled
 texts (a difference estimator). The correction falls on each text in proportion to its doubt,
@@ -18,7 +18,7 @@ from tftm.metrics.label_metrics import Residuals
 
 _Z = special.ndtri(0.95)
 # The constants were set on samples of five corpora's training files.
-_LEAST_DOUBT = 0.003  # of any text, since the model may miss a label altogether
+_MIN_DOUBT = 0.003  # of any text, since the model may miss a label altogether
 _PRIOR_DOUBT = 3.0  # as if so much doubt had been seen with no residual
 _PRIOR_MISTAKES = 0.5  # keeps a short, flawless record from looking certain
 _SKEW = 0.5  # how far an interval leans to the side on which mistakes are large
@@ -32,14 +32,14 @@ _SHIFT_ROUNDS = 8
 
 
 class Estimate(NamedTuple):
-    """[groups, labels]"""
+    """An estimated number of texts and its uncertainty. Each array is [groups, labels]."""
 
     texts: np.ndarray
     variance: np.ndarray
     lean: np.ndarray  # how far the interval's middle lies above `texts`
 
     def joined(self, other: Estimate) -> Estimate:
-        """With an independent estimate of the same, each weighed by its precision."""
+        """Combine with an independent estimate of the same counts, weighting by precision."""
         weight = other.variance / np.maximum(self.variance + other.variance, 1e-12)
         count, _, lean = (
             weight * own + (1 - weight) * its for own, its in zip(self, other, strict=True)
@@ -47,30 +47,35 @@ class Estimate(NamedTuple):
         return Estimate(count, weight * self.variance, lean)
 
     def whole(self, sizes: np.ndarray) -> list[np.ndarray]:
-        """The count and its interval's ends, in whole texts."""
+        """Return the count and the two ends of its interval, in whole texts."""
         middle, reach = self.texts + self.lean, _Z * np.sqrt(self.variance)
         ends = np.minimum(middle - reach, self.texts), np.maximum(middle + reach, self.texts)
-        return [np.clip(np.round(each), 0, sizes).astype(np.int64) for each in (self.texts, *ends)]
+        return [
+            np.clip(np.round(value), 0, sizes).astype(np.int64) for value in (self.texts, *ends)
+        ]
 
 
-class Unlabelled:
-    """Texts to be counted. Group 0 holds them all."""
+class UnlabelledCounter:
+    """Estimates label counts in groups of unlabelled texts. Group 0 holds all the texts."""
 
     def __init__(
-        self, chances: sparse.csr_array, members: sparse.csr_array, copies: np.ndarray
+        self, probabilities: sparse.csr_array, members: sparse.csr_array, copies: np.ndarray
     ) -> None:
         """`members` is 0/1 [groups, texts], and `copies` how often each text occurs among them."""
-        self._chances, self._members = chances.astype(np.float64), members
+        self._probabilities, self._members = probabilities.astype(np.float64), members
         self.sizes = members.sum(1)[:, None].astype(np.float64)
-        doubts = self._chances - self._chances.power(2)
-        self._sums, self._doubt = (members @ self._chances).toarray(), (members @ doubts).toarray()
-        # The model is right or wrong about all copies of a text at once.
+        doubts = self._probabilities - self._probabilities.power(2)
+        self._sums, self._doubt = (
+            (members @ self._probabilities).toarray(),
+            (members @ doubts).toarray(),
+        )
+        # The model is right or wrong about all duplicates of a text at once.
         by_copies = members.multiply(copies).tocsr()
         self._joint_doubt = (by_copies @ doubts).toarray()
         self._joint_sizes = by_copies.sum(1)[:, None]
 
     def by_sample(self, sample: Residuals) -> Estimate:
-        """From labelled rows of the same file."""
+        """Estimate the counts, correcting by the residuals of labelled rows of the same file."""
         estimate, size = self._corrected(sample), self.sizes[0]
         overall = estimate.texts[0]
         shrinkage = _shrunk(overall, estimate.variance[0], sample.true > 0) - overall
@@ -94,7 +99,7 @@ class Unlabelled:
         return Estimate(estimate.texts, variance, estimate.lean + reach / 2)
 
     def by_training(self, training: Residuals, examples: np.ndarray) -> Estimate:
-        """From the training texts alone, whose mix of labels may be another.
+        """Estimate the counts from the training residuals, whose mix of labels may differ.
 
         `examples` counts each label among them all, since only some may have been held out.
         """
@@ -112,7 +117,7 @@ class Unlabelled:
 
     def _corrected(self, seen: Residuals) -> Estimate:
         residual = seen.true - seen.predicted
-        least = _LEAST_DOUBT + np.maximum(residual, 0) / seen.n_texts
+        least = _MIN_DOUBT + np.maximum(residual, 0) / seen.n_texts
         seen_doubt = seen.predicted - seen.predicted_squares + least * seen.n_texts
         doubt = self._doubt + least * self.sizes
         scale = doubt / (seen_doubt + _PRIOR_DOUBT)
@@ -141,15 +146,15 @@ class Unlabelled:
         return Estimate(texts, variance, estimate.lean + hinted)
 
     def _at_own_odds(self, usual: np.ndarray, belief: np.ndarray) -> np.ndarray:
-        """How far the sums move if the odds follow each group's share (Saerens et al. 2002)."""
-        entries = self._chances[self._members.indices].tocoo()
+        """Return how the sums move if priors follow each group's share (Saerens et al. 2002)."""
+        entries = self._probabilities[self._members.indices].tocoo()
         cell = rows_of(self._members)[entries.row].astype(np.int64) * len(usual) + entries.col
         moving = belief.ravel()[cell] > 0
-        cell, chances, effect = cell[moving], entries.data[moving], np.zeros_like(belief)
+        cell, probabilities, effect = cell[moving], entries.data[moving], np.zeros_like(belief)
         for _ in range(_SHIFT_ROUNDS):
             share = (self._sums + effect + usual) / (self.sizes + 1)
             odds = np.exp(belief * (_logit(share) - _logit(usual))).ravel()[cell]
-            moved = chances * odds / (1 + chances * (odds - 1)) - chances
+            moved = probabilities * odds / (1 + probabilities * (odds - 1)) - probabilities
             effect = np.bincount(cell, moved, belief.size).reshape(belief.shape)
         return effect
 
@@ -169,23 +174,27 @@ def _logit(shares: np.ndarray) -> np.ndarray:
     return special.logit(np.clip(shares, 1e-6, 1 - 1e-6))
 
 
-AGREEMENT = 0.85  # the least share of a text's copies that people would label alike
+AGREEMENT = 0.85  # the least share of a text's duplicates that people would label alike
 
 
 def settled_copies(
-    documents: Documents, sample: Truth, unread: np.ndarray
+    documents: Documents, sample: Truth, unlabelled: np.ndarray
 ) -> tuple[np.ndarray, sparse.csr_array]:
-    """Those unread rows, and their [rows, labels] chances: the mean labels of the read copies.
+    """Return the unlabelled rows that take the labels of their labelled duplicates.
 
-    The copies in a random sample need no such care, as the folds' models learn them.
+    Also return their [rows, labels] probabilities, which are the means of those labels. There are
+    no such rows if the labelled ones are a random sample, since the fold models then learn the
+    duplicates.
     """
     kind = np.unique(documents.fingerprints(), return_inverse=True)[1]
-    read, waiting = (np.bincount(kind[rows], minlength=len(kind)) for rows in (sample.rows, unread))
-    by_chance = (read + waiting) * len(sample.rows) / (len(sample.rows) + len(unread) or 1)
+    read, waiting = (
+        np.bincount(kind[rows], minlength=len(kind)) for rows in (sample.rows, unlabelled)
+    )
+    by_chance = (read + waiting) * len(sample.rows) / (len(sample.rows) + len(unlabelled) or 1)
     is_settled = (read > 0) & asked_once(read, by_chance).any()
     # Fingerprints overlook unknown words.
     is_plain = documents.keeping(documents.terms == UNKNOWN).lengths == 0
-    rows = unread[is_settled[kind[unread]] & is_plain[unread]]
+    rows = unlabelled[is_settled[kind[unlabelled]] & is_plain[unlabelled]]
     own = kind[sample.rows]
     means = sparse.csr_array((1 / read[own], (own, np.arange(len(own)))), (len(kind), len(own)))
     return rows, (means @ sample.matrix)[kind[rows]]

@@ -1,25 +1,24 @@
-"""All that `tftm summarize` says of a file, from one reading of its texts."""
+"""Everything that `tftm summarize` reports, computed from one tokenisation of the texts."""
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any
 
 from tftm.active.unmatched import Unmatched, unmatched_among
 from tftm.counting.breakdown import break_down
-from tftm.counting.count_table import Row, count_rows, truth_for
+from tftm.counting.count_table import Row, count_rows, truth_if_supervised
 from tftm.data.texts import as_string, as_texts, n_texts
 from tftm.errors import UserError
 from tftm.estimators.base import TopicModel
 from tftm.io.writers.result_tables import Sheet, write_tables
 from tftm.runtime.files import PathLike
 
-_SHARES = ("share", "share_low", "share_high", "mean_share")
+_SHARE_COLUMNS = ("share", "share_low", "share_high", "mean_share")
 _SHARE_DECIMALS = 6
-_LONGEST_TEXT = 16_000  # characters, which fit in Excel's cell even if all are emoji
+_MAX_TEXT_LENGTH = 16_000  # characters, which fit in Excel's cell even if all are emoji
 
 
 class Summary:
-    """Counts, and the texts that fit no label. The arguments are those of `summarize`.
+    """Label counts, and the texts that fit no label. The arguments are as for `summarize`.
 
     Attributes:
         rows: `summarize`'s rows, with the labels' names and notations if the model has them.
@@ -28,37 +27,40 @@ class Summary:
     def __init__(
         self,
         model: TopicModel,
-        texts: Any,
-        labels: Any = None,
-        by: Any = None,
+        texts: object,
+        labels: object = None,
+        by: object = None,
         *,
-        groups: Iterable[Any] | None = None,
-        dates: Iterable[Any] | None = None,
+        groups: Iterable[object] | None = None,
+        dates: Iterable[object] | None = None,
         period: str = "month",
         day_first: bool | None = None,
     ) -> None:
-        self._model, self._texts = fitted, texts = model.fitted_, as_texts(texts)
+        fitted, texts = model.fitted_, as_texts(texts)
+        self._model, self._texts = fitted, texts
         sets = break_down(n_texts(texts), len(fitted.labels), by, dates, period, day_first)
         self._documents = fitted.read(texts)
-        self._truth = truth_for(fitted, labels, n_texts(texts))
-        self.rows = count_rows(fitted, texts, self._documents, self._truth, sets, groups, True)
+        self._truth = truth_if_supervised(fitted, labels, n_texts(texts))
+        self.rows = count_rows(
+            fitted, texts, self._documents, self._truth, sets, groups, with_names=True
+        )
 
     @cached_property
     def unmatched(self) -> Unmatched | None:
-        """As from `find_unmatched`, or None for a model without labels."""
+        """The result of `find_unmatched`, or None for an unsupervised model."""
         if self._truth is None:
             return None
         return unmatched_among(self._model, self._texts, self._documents, self._truth)
 
     def rounded_rows(self) -> list[Row]:
-        """`rows` as they are printed and written."""
+        """Return `rows` with the shares rounded, as they are printed and written."""
         return [
-            row | {key: round(row[key], _SHARE_DECIMALS) for key in _SHARES if row.get(key)}
+            row | {key: round(row[key], _SHARE_DECIMALS) for key in _SHARE_COLUMNS if row.get(key)}
             for row in self.rows
         ]
 
     def write(
-        self, path: PathLike, ids: Iterable[Any] | None = None, overwrite: bool = False
+        self, path: PathLike, ids: Iterable[object] | None = None, overwrite: bool = False
     ) -> None:
         """Write the counts to a .csv, .tsv, .json or .xlsx file.
 
@@ -67,23 +69,23 @@ class Summary:
         Args:
             path: Its suffix sets the format.
             ids: One for each text. By default they are numbered from 1.
-            overwrite: Replace a file even if it is no untouched earlier output.
+            overwrite: Replace a file even if it is not an unedited earlier output.
         """
         size = len(self._documents)
         names = range(1, size + 1) if ids is None else list(ids)
         if len(names) != size:
             raise UserError(f"there are {size:,} texts, but `ids` has {len(names):,} values")
-        counts = Sheet("Counts", list(self.rows[0]), self.rounded_rows(), _SHARES)
+        counts = Sheet("Counts", list(self.rows[0]), self.rounded_rows(), _SHARE_COLUMNS)
         write_tables(path, counts, self._unmatched_sheets(names), overwrite)
 
-    def _unmatched_sheets(self, ids: Sequence[Any]) -> Iterable[Sheet]:
-        if not (found := self.unmatched):
+    def _unmatched_sheets(self, ids: Sequence[object]) -> Iterable[Sheet]:
+        if not (unmatched := self.unmatched):
             return
         new_words: dict[int, list[str]] = {}
-        for word in found.new_words:
+        for word in unmatched.new_words:
             for row in word.rows:
                 new_words.setdefault(row, []).append(word.word)
-        doubtful = set(found.doubtful_rows)
+        doubtful = set(unmatched.doubtful_rows)
         texts = [
             {
                 "id": ids[row],
@@ -93,16 +95,16 @@ class Summary:
             }
             # A new theme's texts come first.
             for row in sorted(
-                found.rows + found.doubtful_rows, key=lambda row: row not in new_words
+                unmatched.rows + unmatched.doubtful_rows, key=lambda row: row not in new_words
             )
         ]
         yield Sheet("No label", ["id", "text", "why", "new_words"], texts)
         words = [
             {"word": word, "texts": len(rows), "new": expected is not None, "expected": expected}
-            for word, rows, expected in found.words
+            for word, rows, expected in unmatched.words
         ]
         yield Sheet("Their words", ["word", "texts", "new", "expected"], words)
 
     def _shown_text(self, row: int) -> str:
         text = as_string(self._texts[row]) if isinstance(self._texts, list) else ""
-        return text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"
+        return text if len(text) <= _MAX_TEXT_LENGTH else text[:_MAX_TEXT_LENGTH] + "…"

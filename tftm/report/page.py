@@ -1,29 +1,28 @@
-"""The report's contents, styles and scripts, joined into one page."""
+"""Joining the report's contents, styles and scripts into one HTML page."""
 
 import base64
 import hashlib
 import html
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from importlib import resources
 from string import Template
 from typing import Any
 
 from tftm.estimators.base import TopicModel
-from tftm.report.about import sources
-from tftm.report.contents import gather
-from tftm.report.tallies import Split
+from tftm.report.contents import describe_sources, gather_contents
+from tftm.report.tallies import CountOptions
 from tftm.runtime.files import PathLike, check_output, replacing_output
 from tftm.settings.arguments import PUBLIC_TERM_DOCUMENTS
 
 # The review page shares the files that are not in static/.
 _STYLES = ("page.css", "static/report.css", "static/paper.css")
-_OWN_SCRIPTS = (
+_REPORT_SCRIPTS = (
     "items", "state", "portions", "saving", "exhibits", "tables", "counts", "groups", "trends",
     "accuracy", "quotations", "map", "unmatched", "overview", "detail", "word_forms", "search",
     "list", "page",
 )  # fmt: skip
-_SCRIPTS = ("elements.js", "charts.js", *(f"static/{name}.js" for name in _OWN_SCRIPTS))
+_SCRIPTS = ("elements.js", "charts.js", *(f"static/{name}.js" for name in _REPORT_SCRIPTS))
 
 
 class Report:
@@ -43,14 +42,14 @@ class Report:
     def __init__(
         self,
         model: TopicModel,
-        texts: Any,
-        labels: Any = None,
+        texts: object,
+        labels: object = None,
         *,
-        ids: Iterable[Any] | None = None,
-        groups: Iterable[Any] | None = None,
-        by: Any = None,
+        ids: Iterable[object] | None = None,
+        groups: Iterable[object] | None = None,
+        by: object = None,
         by_name: str | None = None,
-        dates: Iterable[Any] | None = None,
+        dates: Iterable[object] | None = None,
         period: str = "month",
         day_first: bool | None = None,
         examples: int = 0,
@@ -59,15 +58,15 @@ class Report:
         data_name: PathLike | Sequence[PathLike] | None = None,
         model_name: PathLike | None = None,
     ) -> None:
-        names = sources(data_name, model_name)
-        split = Split(by, by_name, dates, period, day_first)
-        contents = gather(
-            model, texts, labels, ids, groups, split, examples, mistakes, min_documents
+        names = describe_sources(data_name, model_name)
+        count_options = CountOptions(by, by_name, dates, period, day_first)
+        contents = gather_contents(
+            model, texts, labels, ids, groups, count_options, examples, mistakes, min_documents
         )
         self.html = render(contents | names)
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
-        """Without `overwrite`, the page replaces nothing but an untouched earlier one."""
+        """Write the page. Without `overwrite`, it replaces only an unedited earlier report."""
         with replacing_output(path, overwrite=overwrite) as scratch:
             scratch.write_bytes(self.html.encode())
 
@@ -82,18 +81,19 @@ class Report:
 def write_report(
     model: TopicModel,
     path: PathLike,
-    texts: Any,
-    labels: Any = None,
+    texts: object,
+    labels: object = None,
     *,
     overwrite: bool = False,
     **options: Any,
 ) -> None:
-    """Write the page to `path`, atomically. Options as for `Report`."""
+    """Write the page to `path`, atomically. The options are as for `Report`."""
     check_output(path, overwrite=overwrite)
     Report(model, texts, labels, **options).save(path, overwrite)
 
 
-def render(contents: dict[str, Any]) -> str:
+def render(contents: Mapping[str, object]) -> str:
+    """Return the HTML page, with the contents embedded as JSON."""
     data = json.dumps(contents, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
     # With no "<", no text can end the element. A lone surrogate becomes a JSON escape.
     data = data.replace("<", r"\u003c").encode(errors="backslashreplace").decode()
@@ -109,5 +109,5 @@ def _source(name: str) -> str:
 
 
 def _hash(source: str) -> str:
-    """As a Content-Security-Policy names the one script or style that it allows."""
+    """Return the hash by which a Content-Security-Policy allows this script or style."""
     return "sha256-" + base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()

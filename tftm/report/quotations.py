@@ -1,64 +1,80 @@
-"""Quoted texts, each stored once, and the passage of each that holds the evidence for a label."""
+"""Quoting texts in the report, with the words that speak for a label highlighted."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 
 from tftm.data.rankings import WordEvidence
+from tftm.data.texts import Texts
 from tftm.inference.fitted_model import FittedModel
 
-PASSAGE = 320  # characters that are shown at first
-LONGEST = 20_000  # and that a reader can ask for
-_WORDS, _LEAST_WEIGHT = 8, 0.15  # the latter as a share of the heaviest word's
+PASSAGE_LENGTH = 320  # characters that are shown at first
+MAX_TEXT_LENGTH = 20_000  # characters that are shown when the reader unfolds the text
+_MAX_MARKED_WORDS = 8
+_MIN_RELATIVE_WEIGHT = 0.15  # a word is highlighted from this share of the heaviest word's weight
 
 
-class Pick(NamedTuple):
+class QuoteRequest(NamedTuple):
+    """A text to quote, and the label whose evidence is to be highlighted in it."""
+
     row: int
-    label: int  # whose evidence is highlighted
+    label: int
 
 
 class Passage(NamedTuple):
-    """Places count code points."""
+    """A text with the ranges to show and to highlight. Positions count code points."""
 
-    text: str  # all of it, unless that is over `LONGEST`
+    text: str  # all of it, unless that is over `MAX_TEXT_LENGTH`
+    window: tuple[int, int]  # the range that is shown at first
+    marks: list[tuple[int, int]]  # the highlighted ranges, in order and not overlapping
+
+
+class Quotation(TypedDict):
+    """A `Passage` whose text is given by its index, so that the page stores each text once."""
+
+    text: int
     window: tuple[int, int]
-    marks: list[tuple[int, int]]  # in order, and apart
+    marks: list[tuple[int, int]]
 
 
 def quote(
-    model: FittedModel, texts: Any, picks: list[Pick]
-) -> tuple[list[dict[str, Any]], list[str]]:
-    """A quotation for each pick, and the texts to which they refer by number."""
+    model: FittedModel, texts: Texts, requests: list[QuoteRequest]
+) -> tuple[list[Quotation], list[str]]:
+    """Return a quotation for each request, and the list of texts to which they refer."""
     numbers: dict[str, int] = {}
-    quotations = []
-    for pick, words in zip(picks, _evidence(model, texts, picks), strict=True):
-        text, window, marks = passage(texts[pick.row], words)
+    quotations: list[Quotation] = []
+    for request, words in zip(requests, _evidence(model, texts, requests), strict=True):
+        text, window, marks = passage(texts[request.row], words)
         number = numbers.setdefault(text, len(numbers))
         quotations.append({"text": number, "window": window, "marks": marks})
     return quotations, list(numbers)
 
 
 def passage(text: str | Sequence[str], words: list[WordEvidence]) -> Passage:
-    weighed = sorted(
+    """Highlight the evidence `words` in a text, and choose the part to show first."""
+    weighted_spans = sorted(
         (*span, word.weight / len(word.spans))
         for word in words
-        if word.weight >= _LEAST_WEIGHT * words[0].weight
+        if word.weight >= _MIN_RELATIVE_WEIGHT * words[0].weight
         for span in word.spans
     )
     if not isinstance(text, str):
         starts = np.cumsum([0, *(len(token) + 1 for token in text)]).tolist()
-        weighed = [(starts[first], starts[last] - 1, weight) for first, last, weight in weighed]
+        weighted_spans = [
+            (starts[first], starts[last] - 1, weight) for first, last, weight in weighted_spans
+        ]
         text = " ".join(text)
-    start, stop = _stretch(text, weighed)
+    start, stop = _best_window(text, weighted_spans)
 
-    kept_from = max(0, min(start - LONGEST // 2, len(text) - LONGEST))
-    kept_to = kept_from + LONGEST
-    before, after = "… " * (kept_from > 0), " …" * (kept_to < len(text))
+    kept_from = max(0, min(start - MAX_TEXT_LENGTH // 2, len(text) - MAX_TEXT_LENGTH))
+    kept_to = kept_from + MAX_TEXT_LENGTH
+    before = "… " if kept_from > 0 else ""
+    after = " …" if kept_to < len(text) else ""
     shift = len(before) - kept_from
     marks: list[tuple[int, int]] = []
-    for first, last, _ in weighed:
+    for first, last, _ in weighted_spans:
         if first < kept_from or last > kept_to:
             continue
         first, last = first + shift, last + shift
@@ -68,18 +84,21 @@ def passage(text: str | Sequence[str], words: list[WordEvidence]) -> Passage:
     return Passage(before + text[kept_from:kept_to] + after, (start + shift, stop + shift), marks)
 
 
-def _stretch(text: str, marks: list[tuple[int, int, float]]) -> tuple[int, int]:
-    margin, start = PASSAGE // 8, 0
-    if len(text) <= PASSAGE + margin:
+def _best_window(text: str, marks: list[tuple[int, int, float]]) -> tuple[int, int]:
+    """Return the range of about PASSAGE_LENGTH characters whose marks weigh the most."""
+    margin, start = PASSAGE_LENGTH // 8, 0
+    if len(text) <= PASSAGE_LENGTH + margin:
         return 0, len(text)
     if marks:
         firsts, _, weights = np.array(marks).T
         running = np.append(0, weights.cumsum())
-        within = running[np.searchsorted(firsts, firsts + PASSAGE - 2 * margin)] - running[:-1]
-        start = min(int(firsts[within.argmax()]) - margin, len(text) - PASSAGE)
+        within = (
+            running[np.searchsorted(firsts, firsts + PASSAGE_LENGTH - 2 * margin)] - running[:-1]
+        )
+        start = min(int(firsts[within.argmax()]) - margin, len(text) - PASSAGE_LENGTH)
     start = start if start > margin else 0
-    stop = min(start + PASSAGE + (0 if start else margin), len(text))
-    # Whole words, where the script has spaces.
+    stop = min(start + PASSAGE_LENGTH + (0 if start else margin), len(text))
+    # Cut between words, where the script has spaces.
     if start:
         start = text.find(" ", start, start + margin) + 1 or start
     if stop < len(text) and (space := text.rfind(" ", stop - margin, stop)) > 0:
@@ -87,10 +106,14 @@ def _stretch(text: str, marks: list[tuple[int, int, float]]) -> tuple[int, int]:
     return start, stop
 
 
-def _evidence(model: FittedModel, texts: Any, picks: list[Pick]) -> list[list[WordEvidence]]:
-    wanted = defaultdict(list)
-    for pick in picks:
-        wanted[pick.row].append(pick.label)
-    found = model.explain([texts[row] for row in wanted], list(wanted.values()), _WORDS)
-    by_row = dict(zip(wanted, map(iter, found), strict=True))
-    return [next(by_row[pick.row]) for pick in picks]
+def _evidence(
+    model: FittedModel, texts: Texts, requests: list[QuoteRequest]
+) -> list[list[WordEvidence]]:
+    labels_by_row = defaultdict(list)
+    for request in requests:
+        labels_by_row[request.row].append(request.label)
+    explanations = model.explain(
+        [texts[row] for row in labels_by_row], list(labels_by_row.values()), _MAX_MARKED_WORDS
+    )
+    by_row = dict(zip(labels_by_row, map(iter, explanations), strict=True))
+    return [next(by_row[request.row]) for request in requests]

@@ -1,7 +1,7 @@
-"""The rows of `summarize`, packed by group and period, and the texts that fit no label."""
+"""The report's counts: the rows of `summarize`, packed by group and period to save space."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from tftm.active.unmatched import find_unmatched
 from tftm.counting.breakdown import break_down
@@ -10,77 +10,107 @@ from tftm.data.texts import Texts, n_texts
 from tftm.errors import UserError, logger
 from tftm.estimators.base import TopicModel
 
-# Some texts' size, how many are unlabelled, and counts: {number: [counted, estimate, low, high]}.
-type Tally = dict[str, Any]
+
+class Tally(TypedDict):
+    """The counts in one set of texts: all of them, a group, or one period of either."""
+
+    name: NotRequired[str]  # the group's; a period has none
+    size: int
+    unlabelled: int
+    counts: dict[int, list[int | None]]  # [counted, estimate, low, high] by label number
+    periods: NotRequired[list[Tally]]
 
 
-class Split(NamedTuple):
+class ReportCounts(TypedDict):
+    by: str  # what the groups are, such as "ward"
+    period: str  # the length of a period, such as "month"
+    groups: list[Tally]  # the tally of all texts comes first
+    periods: list[str]
+    counts_missing: NotRequired[str]  # why there are no counts
+
+
+class CountOptions(NamedTuple):
     """How the counts are divided, as `Report` describes."""
 
-    by: Any
+    by: object
     by_name: str | None
-    dates: Iterable[Any] | None
+    dates: Iterable[object] | None
     period: str
     day_first: bool | None
 
 
 def count_texts(
-    model: TopicModel, texts: Texts, given: Any, groups: Any, split: Split
-) -> dict[str, Any]:
-    """A tally of all texts, then of each value of `by`. Each holds one for every period."""
-    by, dates = _reusable(split.by), _reusable(split.dates)
-    options: dict[str, Any] = {"dates": dates, "period": split.period, "day_first": split.day_first}
-    names = {"by": str(split.by_name or _name_of(by)), "period": split.period}
+    model: TopicModel,
+    texts: Texts,
+    labels: object,
+    groups: Iterable[object] | None,
+    options: CountOptions,
+) -> ReportCounts:
+    """Tally all the texts, and then each group. Every tally holds one for each period."""
+    by, dates = _reusable(options.by), _reusable(options.dates)
+    period, day_first = options.period, options.day_first
+    by_name = str(options.by_name or _name_of(by))
     try:
-        rows = summarize(model, texts, given, by, groups=groups, **options)
+        rows = summarize(
+            model, texts, labels, by, groups=groups, dates=dates, period=period, day_first=day_first
+        )
     except UserError as error:
-        # A fault in the options is raised again here. A model that cannot count is no fault.
-        break_down(n_texts(texts), len(model.classes_), by, **options)
+        # This raises again if the options are wrong. If only the model cannot count, go on.
+        break_down(n_texts(texts), len(model.classes_), by, dates, period, day_first)
         logger.warning("The report has no counts: %s", error)
-        return names | {"groups": [], "periods": [], "counts_missing": str(error)}
+        return {
+            "by": by_name,
+            "period": period,
+            "groups": [],
+            "periods": [],
+            "counts_missing": str(error),
+        }
 
     n_subjects = len({row.get("label", row.get("topic")) for row in rows})
     sets = [rows[start : start + n_subjects] for start in range(0, len(rows), n_subjects)]
-    periods = list(dict.fromkeys(own[0]["period"] for own in sets)) if dates is not None else [""]
-    found: list[Tally] = []
+    periods = [""]
+    if dates is not None:
+        periods = list(dict.fromkeys(set_rows[0]["period"] for set_rows in sets))
+    tallies: list[Tally] = []
     for start in range(0, len(sets), len(periods)):
         whole, *parts = sets[start : start + len(periods)]
-        tally = {"name": whole[0]["group"], **_tally(whole, overall=not found)}
-        found.append(tally | {"periods": [_tally(part, overall=False) for part in parts]})
-    return names | {"groups": found, "periods": periods[1:]}
+        tally: Tally = {"name": whole[0]["group"], **_tally(whole, overall=not tallies)}
+        tallies.append(tally | {"periods": [_tally(part, overall=False) for part in parts]})
+    return {"by": by_name, "period": period, "groups": tallies, "periods": periods[1:]}
 
 
 def count_unmatched(
-    model: TopicModel, texts: Texts, given: Any, min_documents: int
-) -> dict[str, Any] | None:
-    """None where there is nothing to say, as when every text has labels from people."""
-    found = find_unmatched(model, texts, given, min_documents=min_documents)
-    if not (found.rows or found.words):
+    model: TopicModel, texts: Texts, labels: object, min_documents: int
+) -> dict[str, object] | None:
+    """Describe the texts that fit no label, or return None if there is nothing to say."""
+    unmatched = find_unmatched(model, texts, labels, min_documents=min_documents)
+    if not (unmatched.rows or unmatched.words):
         return None
     return {
-        "count": len(found.rows),
-        "among": found.n_texts,
-        "doubtful": len(found.doubtful_rows),
+        "count": len(unmatched.rows),
+        "among": unmatched.n_texts,
+        "doubtful": len(unmatched.doubtful_rows),
         "words": [
             {"word": word, "texts": len(rows), "expected": expected}
-            for word, rows, expected in found.words
+            for word, rows, expected in unmatched.words
         ],
     }
 
 
-def _reusable(values: Any) -> Any:
+def _reusable[T](values: T) -> T | list[object]:
+    """Turn an iterator into a list, since the values may be read twice."""
     return list(values) if isinstance(values, Iterator) else values
 
 
 def _name_of(by: Any) -> str:
-    """A mapping or a DataFrame names its columns, and a Series itself."""
+    """Return the column names of a mapping or a DataFrame, or the name of a Series."""
     if isinstance(by, Mapping) or hasattr(by, "columns"):
         return " / ".join(map(str, getattr(by, "column_names", by)))
     return getattr(by, "name", None) or "group"
 
 
 def _tally(rows: list[Row], overall: bool) -> Tally:
-    """Counts of nothing are left out, to keep the page small."""
+    """Pack one set's rows. Zero counts are left out, to keep the page small."""
     counts = {}
     for number, row in enumerate(rows):
         if "topic" in row:

@@ -8,7 +8,7 @@ const chosenGroup = () => data.groups[state.group];
 const chosenSubject = () => chosenGroup() !== allTexts && chosenGroup().name;
 const hasRanges = !data.supervised || data.labelled < data.texts;
 
-// A null estimate is one too weak to make.
+// The estimate is null where there is too little evidence to make one.
 function countIn(tally, number) {
   const isWeak = tally.unlabelled > 0 && allTexts.counts[number]?.[1] === null;
   const [counted, estimate, low, high] = tally.counts[number] ?? [0, isWeak ? null : 0, 0, 0];

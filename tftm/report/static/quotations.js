@@ -38,7 +38,7 @@ function blockquote({ text, window: passage, marks }) {
   return box;
 }
 
-// Copies of a text share an entry.
+// Duplicates of a text share an entry.
 function idsOf({ ids }) {
   const listed = withCommas(ids.slice(0, 5).map((id) => named(id)));
   return make("span", listed, ids.length > 5 && ` and ${whole(ids.length - 5)} more`);

@@ -1,7 +1,7 @@
 // Taking figures out of the page: to the clipboard, as CSV, and as a picture.
 // A table here is a list of rows, the first of them headings. A cell is text, a number or null.
 
-// The rule of `spreadsheet_safe` in output/safe_text.py. A test holds the two together.
+// The rule of `spreadsheet_safe` in io/writers/safe_text.py. A test checks that they agree.
 const CONTROLS = /[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]/g;
 const FORMULA = /^(\s*[=+\-@＝＋－＠]|[\t\r])/;
 const NUMBER = /^\s*[+-]?(\d[\d.,]*([eE][+-]?\d+)?%?|\.\d+)?\s*$/;

@@ -1,6 +1,6 @@
 // Finding items by their names, and by the words listed for them in either order.
 
-// What a match costs. A listed word adds its place in its list.
+// Matches are ranked by these costs, lowest first. A listed word adds its position in its list.
 const COST = { wholeName: -1, name: 0, partOfName: 1, listed: 2, inexact: 0.5 };
 
 let searchIndex = null; // built at the first search

@@ -99,7 +99,7 @@ function trendTable(numbers) {
   ], rows);
 }
 
-// One label's.
+// The trend of one label.
 function trendCard(item) {
   if (item.background || !hasTrends) return null;
   return exhibit({

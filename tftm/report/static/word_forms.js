@@ -7,7 +7,7 @@ const wordsIn = (text) => folded(text).match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
 const ENDINGS = new Set(data.endings.map(folded));
 const SHORTEST_BASE = 4;
 
-// They are, if they differ only by endings that the model's words show: nurs-es and nurs-ing.
+// Two words match if they differ only by endings that the model has seen: nurs-es and nurs-ing.
 function areForms(one, other) {
   let shared = 0;
   while (shared < one.length && one[shared] === other[shared]) shared++;
