@@ -111,7 +111,7 @@ class Trial:
         own = (np.arange(len(labels)), labels)
         return np.mean(model.predict_proba(explained)[own] < model.predict_proba(control)[own])
 
-    def _judge(self, scores: np.ndarray, chosen: np.ndarray) -> dict[str, Any]:
+    def _judge(self, scores: np.ndarray, chosen: np.ndarray) -> Any:
         ranking = _ranking(scores, max(np.diff(self.truth.indptr).max(), CALIBRATION_DEPTH))
         examples, best = self.train_truth.sum(0), np.take_along_axis(scores, ranking, 1)
         return tftm.label_figures(

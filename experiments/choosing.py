@@ -1,4 +1,4 @@
-"""Rows that `next_to_label` chooses, against more rows drawn at random. See docs/choosing.md.
+"""Rows that `next_to_label` chooses, against more rows drawn at random. See docs/results.md.
 
 A run starts from the labels' names alone, and answers each batch with the true labels.
 """

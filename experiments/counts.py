@@ -1,4 +1,4 @@
-"""How near `summarize` comes to true counts, and how often its intervals hold. See docs/counts.md.
+"""How near `summarize` comes to true counts, and how often its intervals hold. See docs/results.md.
 
 Each draw takes 3,000 texts of a corpus's training file, whose labels are all known, and hides most.
 """

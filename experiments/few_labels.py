@@ -1,6 +1,6 @@
 """Accuracy from few labelled rows or none, beside a sentence encoder with logistic regression.
 
-See docs/few-labels.md. Each corpus is a folder that holds a `train.*` and a `test.*` file.
+See docs/results.md. Each corpus is a folder that holds a `train.*` and a `test.*` file.
 """
 
 import re

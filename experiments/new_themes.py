@@ -1,4 +1,4 @@
-"""Whether `find_unmatched` notices a theme that training lacked. See docs/counts.md.
+"""Whether `find_unmatched` notices a theme that training lacked. See docs/results.md.
 
 Every text with the theme is withheld from training, and such texts make up a tenth of a new file.
 A corpus's two files are pooled and shuffled, as Reuters' later one has new subjects of its own.

@@ -1,4 +1,4 @@
-"""How often the intervals around `main_topic_of` hold, on generated corpora. See docs/counts.md.
+"""How often the intervals around `main_topic_of` hold, on generated corpora. See docs/results.md.
 
 A source draws texts by LDA's own process. One model is fitted to it, and many files are counted.
 """

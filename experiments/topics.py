@@ -1,4 +1,4 @@
-"""How well LDA's topics match people's categories and read, and `similar`. See docs/topics.md."""
+"""How well LDA's topics match people's categories and read, and `similar`. See docs/results.md."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -7,7 +7,7 @@ import xlsxwriter
 from tests.io import books
 from tftm import UserError, read_corpus
 from tftm.counting.date_cells import date_text, readings
-from tftm.counting.dates import plainly_dates, read_periods
+from tftm.counting.dates import looks_like_dates, read_periods
 
 MAY_3 = dt.date(2022, 5, 3)
 
@@ -155,8 +155,8 @@ def test_years_far_apart_are_kept_if_both_hold_many_texts():
 
 
 def test_codes_are_not_taken_for_dates():
-    assert plainly_dates(["31/12/2022", "", "1/1/2023"]) and plainly_dates(["2022-05"])
-    assert not any(map(plainly_dates, (["2021", "2022"], ["44684"], ["May", "June"], [""])))
+    assert looks_like_dates(["31/12/2022", "", "1/1/2023"]) and looks_like_dates(["2022-05"])
+    assert not any(map(looks_like_dates, (["2021", "2022"], ["44684"], ["May", "June"], [""])))
 
 
 def test_date_cells_in_a_workbook_and_in_parquet(tmp_path):

@@ -4,8 +4,7 @@ from scipy import sparse
 
 import tftm
 from tftm.runtime import memory
-from tftm.sampling import fit_context as run
-from tftm.training import distributed as capacity
+from tftm.training import distributed, supervised
 
 WORDS = ["word"] * 1000
 
@@ -21,10 +20,10 @@ WORDS = ["word"] * 1000
     ids=["strings", "no spaces", "tokens", "counts"],
 )
 def test_too_many_words_are_refused_before_they_are_read(texts, monkeypatch):
-    needed = capacity.ranker_bytes(100_000, 100)
+    needed = distributed.ranker_bytes(100_000, 100)
     monkeypatch.setattr(memory, "usable_bytes", lambda: 1.1 * needed)
-    capacity.check_ranker_fits(texts)
+    distributed.check_ranker_fits(texts)
     monkeypatch.setattr(memory, "usable_bytes", lambda: 0.9 * needed)
-    monkeypatch.delattr(run, "read_with_names")
+    monkeypatch.delattr(supervised, "tokenize_labelled")
     with pytest.raises(tftm.UserError, match=r"fit on 100 texts would need .* scorer cosine"):
         tftm.LabeledLDA().fit(texts, ["a", "b"] * 50)

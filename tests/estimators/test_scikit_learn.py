@@ -62,15 +62,16 @@ def test_its_own_checks_of_the_interface(kind):
         getattr(estimator_checks, check)(kind.__name__, kind())
 
 
+@pytest.mark.parametrize("scorer", ["ranker", "cosine"])
 @pytest.mark.parametrize("check", COUNT_CHECKS)
-def test_its_own_checks_on_counts(check, monkeypatch):
+def test_its_own_checks_on_counts(check, scorer, monkeypatch):
     def as_counts(table):
         return as_texts(np.rint(5 * np.abs(np.asarray(table, float))) + 1)
 
     as_texts = tftm.estimators.base.as_texts
-    for module in "base", "estimators", "labeled":
-        monkeypatch.setattr(f"tftm.models.{module}.as_texts", as_counts)
-    getattr(estimator_checks, check)("LabeledLDA", cosine(sweeps=0))
+    for module in "base", "classes":
+        monkeypatch.setattr(f"tftm.estimators.{module}.as_texts", as_counts)
+    getattr(estimator_checks, check)("LabeledLDA", tftm.LabeledLDA(scorer=scorer, sweeps=0))
 
 
 def test_folds_are_stratified(sample):
@@ -93,6 +94,7 @@ def test_it_votes_and_is_calibrated(sample):
         VotingClassifier(members),
         VotingClassifier(members, voting="soft"),
         CalibratedClassifierCV(cosine(), cv=2),
+        CalibratedClassifierCV(tftm.LabeledLDA(sweeps=10), cv=2),
     ):
         assert joined.fit(texts[::2], labels[::2]).score(texts[1::2], labels[1::2]) > 0.6
 

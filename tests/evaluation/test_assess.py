@@ -3,8 +3,9 @@ import pytest
 
 import tftm
 from tftm.data.targets import read_truth
-from tftm.evaluation.cross_validation import honest_answers
+from tftm.evaluation.cross_validation import predict_unbiased
 from tftm.metrics.label_metrics import r_precision
+from tftm.report.measures import measure_accuracy
 
 QUICK = {"scorer": "cosine", "sweeps": 10}
 
@@ -41,20 +42,34 @@ def test_a_few_duplicates_get_only_a_notice(model, noise, caplog):
     assert "3 of the 103" in caplog.text
 
 
-def test_honest_answers_cover_every_labelled_row(model, noise):
+def test_unbiased_predictions_cover_every_labelled_row(model, noise):
     truth = read_truth([None, *noise[1][1:]], 300, model.fitted_.labels)
-    ranked, kind, *_ = honest_answers(model.fitted_, noise[0], truth, np.arange(300))
-    assert (len(ranked.labels), kind) == (299, "mixed")
+    ranked, _, n_folds = predict_unbiased(model.fitted_, noise[0], truth, np.arange(300))
+    assert (len(ranked.labels), n_folds) == (299, 5)
     assert r_precision(truth.matrix[:199], ranked.labels[:199]) < 0.65
     assert model.classes_[ranked.labels[199:, 0]].tolist() == model.predict(noise[0][200:]).tolist()
 
 
-def test_a_rankers_refit_repeats_its_out_of_fold_answers(sample):
-    model = tftm.LabeledLDA(sweeps=10).fit(sample.texts, sample.labels)
-    truth = read_truth(sample.labels, len(sample), model.fitted_.labels)
-    ranked, kind, *_ = honest_answers(model.fitted_, sample.texts, truth, np.arange(len(sample)))
-    assert kind == "out-of-fold"
-    assert r_precision(truth.matrix, ranked.labels) == model.figures_["r_precision"]
+@pytest.mark.parametrize("groups", [None, np.arange(150) // 2], ids=["no groups", "groups"])
+def test_train_evaluate_cross_validate_and_the_report_show_the_same_metrics(sample, groups):
+    texts, labels = sample.texts[:150], sample.labels[:60] + [None] * 90
+    model = tftm.LabeledLDA(sweeps=10).fit(texts, labels, groups=groups)
+    trained = model.figures_["by_label"]
+    assert tftm.evaluate(model, texts, labels, groups=groups)["by_label"] == trained
+    assert tftm.cross_validate(model, texts, labels, groups=groups)["by_label"] == trained
+
+    truth = read_truth(labels, len(texts), model.fitted_.labels)
+    section = measure_accuracy(model.fitted_, texts, truth, groups, True, True)
+    shown = [row["recall"] for row in section.by_label.values()]
+    assert shown == [round(row["recall"], 6) for row in trained]
+    # The report's likely mistakes rest on the same predictions.
+    assert r_precision(truth.matrix, section.rankings.labels) == model.figures_["r_precision"]
+
+
+def test_metrics_from_training_do_not_stand_for_other_groups(ranker, sample):
+    texts, labels = [*sample.texts, "good"], [*sample.labels, ["food"]]
+    groups = np.arange(len(texts)) // 3
+    assert tftm.evaluate(ranker, texts, labels, groups=groups)["basis"] == "cross-validation"
 
 
 def test_duplicates_and_groups_stay_in_one_fold(noise):

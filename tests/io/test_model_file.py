@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import tftm
 from tftm.io import model_file
-from tftm.runtime.checkpoints import CheckpointFolder, digest
+from tftm.runtime.checkpoints import CheckpointFolder
 from tftm.runtime.workers import SINGLE_WORKER
 
 STORED = Path(__file__).parents[1] / "data"
@@ -39,11 +39,12 @@ def test_a_flipped_bit_is_an_error_or_changes_nothing(saved, share, bit):
     changed[int(share * len(changed))] ^= 1 << bit
     path.write_bytes(changed)
     try:
-        found = model_file.read_model(path).to_state()
+        found = model_file.read_model(path)
     except tftm.UserError as error:
         assert "damaged" in str(error)
     else:
-        assert digest(found) == digest(model_file.read_model(saved).to_state())
+        model_file.write_model(path, found)
+        assert path.read_bytes() == saved.read_bytes()
 
 
 def test_newer_and_missing_files_are_named(tmp_path):

@@ -175,7 +175,7 @@ def test_names_that_differ_in_case_keep_their_subjects(write):
     ids=lambda value: repr(value[:20]),
 )
 def test_errors_name_the_cause(write, monkeypatch, content, cause):
-    monkeypatch.setattr(vocabulary_module, "MOST_LABELS", 3)
+    monkeypatch.setattr(vocabulary_module, "MAX_VOCABULARY_LABELS", 3)
     with pytest.raises(UserError, match=cause):
         read_vocabulary(write("v", content))
 

@@ -1,4 +1,5 @@
 import logging
+from functools import partial
 
 import numpy as np
 import pytest
@@ -6,10 +7,12 @@ import tensorflow as tf
 
 import tftm
 from tests.ranker.conftest import FILLER
-from tftm.ranker.linear_stacker import Ballots, Blend, fit_blend
-from tftm.ranker.signals.label_frequency import label_prior
+from tftm.ranker.config import DEFAULT_CONFIG, RankerConfig
+from tftm.ranker.linear_stacker import OutOfFoldScores, fit_linear_stacker, prior_linear_stacker
+from tftm.ranker.signals.label_statistics import label_prior
 from tftm.text.label_names import plain_phrases
-from tftm.topics import semi_supervised as pool
+from tftm.training import label_inputs
+from tftm.training.shared_steps import FitOptions
 
 ONE_KEYWORD = {"farm": ["wheat"], "money": ["bank"], "sea": ["ship"], "sky": ["pilot"]}
 OTHER_KEYWORDS = ["barley harvest", "loan interest", "harbour cargo", "runway cloud"]
@@ -120,7 +123,8 @@ def test_misleading_keywords_are_outweighed(made_up):
 
 
 def test_a_large_vocabulary_is_matched_by_whole_names(made_up, monkeypatch):
-    monkeypatch.setattr("tftm.ranker.training_set._MOST_LABELS_BY_NAME", 5)
+    config = RankerConfig(max_names_to_train_on=1)
+    monkeypatch.setattr("tftm.estimators.classes.FitOptions", partial(FitOptions, config=config))
     vocabulary = {"a": ["red kite (bird)"], "b": ["red wine"], "c": ["paper kite"]}
     model = tftm.LabeledLDA(sweeps=0).fit(*made_up(60), vocabulary=vocabulary)
     assert model.predict(["A kite, and red", "a paper kite"], top_k=1) == [["a"], ["c"]]
@@ -139,14 +143,14 @@ def test_nothing_to_learn_from_is_refused(texts, options, vocabulary, message):
         tftm.LabeledLDA(**options).fit(texts, [None] * len(texts), vocabulary=vocabulary)
 
 
-def test_the_pool_has_no_blank_or_repeated_text_and_keeps_to_its_limits(monkeypatch):
+def test_unlabelled_texts_are_never_blank_or_repeated_and_keep_to_their_limits(monkeypatch):
     texts = ["one", " ", "two", "one", "labelled", "three"]
     rows = np.array([0, 1, 2, 3, 5])
-    assert sorted(pool.choose_pool(texts, rows, 2)) == ["one", "three", "two"]
-    monkeypatch.setattr(pool, "MOST_TEXTS", 2)
-    assert len(pool.choose_pool(texts, rows, 2)) == 2
-    monkeypatch.setattr(pool, "MOST_CHARACTERS", 1)
-    assert len(pool.choose_pool(texts, rows, 2)) == 1
+    assert sorted(label_inputs.sample_unlabelled(texts, rows, 2)) == ["one", "three", "two"]
+    monkeypatch.setattr(label_inputs, "MAX_UNLABELLED_TEXTS", 2)
+    assert len(label_inputs.sample_unlabelled(texts, rows, 2)) == 2
+    monkeypatch.setattr(label_inputs, "MAX_UNLABELLED_CHARACTERS", 1)
+    assert len(label_inputs.sample_unlabelled(texts, rows, 2)) == 1
 
 
 def test_phrases_are_plain_words_without_codes():
@@ -155,14 +159,18 @@ def test_phrases_are_plain_words_without_codes():
     assert plain_phrases(written) == plain
 
 
-def test_the_blend_starts_as_usual_and_follows_the_evidence():
-    voters, generator = ["margin", "names"], np.random.default_rng(0)
+def test_the_linear_stacker_starts_at_its_prior_and_follows_the_evidence():
+    names, generator = ["margin", "names"], np.random.default_rng(0)
     right = np.eye(10, dtype=bool)[generator.integers(10, size=1000)]
-    votes = generator.normal(0, 0.3, (1000, 10, 2))
-    votes[..., 0] += right
-    valid, usual = np.ones_like(right), Blend.usual(voters).weights
-    assert fit_blend(voters, Ballots(votes, valid, ~valid)).weights == pytest.approx(usual)
-    weights = fit_blend(voters, Ballots(votes, valid, right)).weights
+    scores = generator.normal(0, 0.3, (1000, 10, 2))
+    scores[..., 0] += right
+    valid, usual = np.ones_like(right), prior_linear_stacker(names, DEFAULT_CONFIG).weights
+    assert fit_linear_stacker(
+        names, OutOfFoldScores(scores, valid, ~valid), DEFAULT_CONFIG
+    ).weights == pytest.approx(usual)
+    weights = fit_linear_stacker(
+        names, OutOfFoldScores(scores, valid, right), DEFAULT_CONFIG
+    ).weights
     assert weights["names"] < weights["margin"] / 10 and usual["names"] > usual["margin"]
 
 

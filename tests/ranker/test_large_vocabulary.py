@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import tftm
-from tftm.ranker.signals import name_match as names
 
 pytestmark = pytest.mark.slow
 
@@ -30,8 +29,7 @@ def texts(made_up):
 @pytest.mark.parametrize("n_excluded", [0, 150])
 def test_a_ranking_is_the_top_of_all_scores_in_any_batch(thesaurus, texts, n_excluded):
     model = thesaurus.fitted_
-    assert len(model.labels) > names._MANY_LABELS
-    assert all(each.table.slot is not None for each in model.scorer._signals.all[:2])
+    assert model.scorer._base.signals["margin"].weights.slot is not None
     documents = model.read(texts)
     scores = model.scores(documents)
     excluded = np.argsort(-scores[0], kind="stable")[:n_excluded]

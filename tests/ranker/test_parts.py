@@ -1,5 +1,6 @@
 from collections import Counter
 from itertools import chain, pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,19 +11,22 @@ from scipy import optimize, sparse
 from scipy.special import expit
 from sklearn.preprocessing import normalize
 
-from tftm.arrays import add_product, add_transposed_product, largest_in_rows
+from tftm.arrays import largest_in_rows
 from tftm.data.documents import Documents
 from tftm.data.splits import N_FOLDS, assign_folds
-from tftm.ranker.decision import fit_choice
+from tftm.ranker.config import DEFAULT_CONFIG as CONFIG
+from tftm.ranker.decision import DecisionRule, TextEvidence, count_labels
 from tftm.ranker.network import fit_networks, gradients
 from tftm.ranker.ngrams import (
-    PAIR_DOCUMENTS,
-    Units,
+    NgramCounter,
+    NgramParams,
     common_pairs,
     has_word_order,
     share_among_tokens,
 )
-from tftm.ranker.solvers import svm as linear
+from tftm.ranker.solvers import svm
+from tftm.ranker.thresholds import RankedTexts, fit_decision_rule
+from tftm.runtime.unpublished import add_product, add_transposed_product
 from tftm.tensors.bags import Tokens
 
 
@@ -34,7 +38,9 @@ def test_the_solver_reaches_the_optimum_of_the_primal():
     generator = np.random.default_rng(0)
     values = normalize(generator.random((300, 80)) * (generator.random((300, 80)) < 0.08))
     truth = values[:, :2] + generator.normal(0, 0.1, (300, 2)) > 0.2
-    weights, intercepts = linear.solve(sparse.csr_array(values, dtype="float32"), truth, generator)
+    weights, intercepts = svm.solve(
+        sparse.csr_array(values, dtype="float32"), truth, generator, CONFIG, CONFIG.svm_steps
+    )
 
     def loss(point, signs):
         slack = np.maximum(1 - signs * (values @ point[1:] + 0.1 * point[0] - 1), 0)
@@ -50,7 +56,9 @@ def test_many_labels_train_on_their_positives_and_a_shortlist():
     size, generator = 4000, np.random.default_rng(0)
     truth = sparse.csr_array((np.ones(size), (np.arange(size), np.arange(size) % 1000)))
     seen = []
-    for labels, rows in linear.clusters(truth, truth, sparse.eye_array(1000).tocsr(), generator):
+    for labels, rows in svm.label_clusters(
+        truth, truth, sparse.eye_array(1000).tocsr(), generator, CONFIG
+    ):
         assert truth[rows][:, labels].sum() == 4 * len(labels)
         assert 4 * len(labels) < len(rows) < size / 4
         seen += labels.tolist()
@@ -83,11 +91,11 @@ def test_largest_in_rows():
 
 
 @given(st.lists(st.lists(st.integers(-1, 2), max_size=6), min_size=1, max_size=4))
-def test_units_are_terms_and_known_pairs_within_a_text(rows):
+def test_ngrams_are_terms_and_known_pairs_within_a_text(rows):
     pairs, documents = {(0, 1): 3, (2, 2): 4}, documents_of(rows)
-    units = Units(3, np.array([0 * 3 + 1, 2 * 3 + 2]), early_words=True)
+    ngrams = NgramCounter(NgramParams(3, np.array([0 * 3 + 1, 2 * 3 + 2]), True))
     tokens = Tokens.of_offsets(documents.terms, documents.offsets)
-    bags, _ = units.read(tokens)
+    bags, _ = ngrams.count(tokens)
     expected = Counter(
         (text, unit)
         for text, row in enumerate(rows)
@@ -102,8 +110,9 @@ def test_units_are_terms_and_known_pairs_within_a_text(rows):
 
 
 def test_a_pair_must_occur_in_several_texts():
-    rows = [[0, 1]] * PAIR_DOCUMENTS + [[2, 3] * 9] * (PAIR_DOCUMENTS - 1)
-    assert common_pairs(documents_of([*rows, [2, 3]]), np.arange(8) < 7, 4).tolist() == [1]
+    common = [[0, 1, other] for other in range(4, 8)]
+    rare = [[2, 3] * 9 + [other] for other in range(4, 7)]
+    assert common_pairs(documents_of([*common, *rare, *rare]), 8, CONFIG).tolist() == [1]
 
 
 def test_sorted_word_lists_have_no_word_order():
@@ -131,13 +140,18 @@ def test_folds_share_out_each_label():
 
 def test_the_network_recovers_true_probabilities_from_its_own_examples_alone():
     generator = np.random.default_rng(0)
-    inputs = np.zeros((4000, 8, 16), np.float32)
-    inputs[..., 2] = generator.normal(size=(4000, 8))
-    chances = expit(2 * np.abs(inputs[..., 2]) - 3)
+    features = {f"constant {number}": np.zeros((4000, 8), np.float32) for number in range(15)}
+    features["x"] = generator.normal(size=(4000, 8)).astype(np.float32)
+    chances = expit(2 * np.abs(features["x"]) - 3)
     truth, own = generator.random(chances.shape) < chances, np.indices(chances.shape)[0] < 3000
     truth[~own] = True
-    [network] = fit_networks(inputs, truth, [own], generator)
-    found = expit(network.log_odds(tf.constant(inputs, tf.float64)))
+    plan = SimpleNamespace(
+        config=CONFIG, rng=lambda _: generator, network_steps=600, network_penalty=10
+    )
+    [network] = fit_networks(features, np.ones(truth.shape), truth, [own], plan)
+    # Features go by name, so their order does not matter.
+    by_name = {name: tf.constant(features[name], tf.float64) for name in reversed(features)}
+    found = expit(1 + network.correction(by_name))
     assert np.abs(found - chances).mean() < 0.015
 
 
@@ -156,16 +170,30 @@ def test_the_gradients_are_tensorflows():
     np.testing.assert_allclose(found, tape.gradient(loss, variable), rtol=1e-9)
 
 
-def test_the_cut_falls_between_right_and_wrong_labels():
+def test_the_threshold_falls_between_right_and_wrong_labels():
     right = np.arange(3) < (np.arange(900) % 3)[:, None]
     labels = np.broadcast_to(np.arange(3), right.shape)
-    choice = fit_choice(
-        labels,
-        np.where(right, 0.2, 0.13),
-        right,
-        sparse.csr_array(right),
-        right.any(1),
-        right.sum(1),
-    )
-    assert 0.13 < choice.cut <= 0.2
-    assert (choice.least, choice.most) == (0, 2)
+    ranked = RankedTexts(labels, np.where(right, 0.2, 0.13), sparse.csr_array(right), right.any(1))
+    rule = fit_decision_rule(ranked, right.sum(1), CONFIG)
+    assert 0.13 < rule.threshold <= 0.2
+    assert (rule.min_labels, rule.max_labels) == (0, 2)
+
+
+@pytest.mark.parametrize(
+    ("probabilities", "has_content_words", "typicality", "best_score", "expected"),
+    [
+        pytest.param([0.9, 0.8, 0.7], True, 1.0, 0.9, 2, id="no more than max_labels"),
+        pytest.param([0.3, 0.2, 0.1], True, 1.0, 0.3, 1, id="the best below the threshold"),
+        pytest.param([0.05, 0.02, 0.01], True, 1.0, 0.05, 0, id="too improbable"),
+        pytest.param([0.3, 0.2, 0.1], False, 1.0, 0.3, 0, id="stop words alone"),
+        pytest.param([0.3, 0.2, 0.1], True, 0.4, 0.3, 0, id="out of distribution"),
+        pytest.param([0.3, 0.2, 0.1], True, 1.0, 0.9, 0, id="the best is excluded"),
+        pytest.param([0.6, 0.2, 0.1], False, 0.4, 0.6, 1, id="the threshold overrules all"),
+    ],
+)
+def test_when_the_model_abstains(
+    probabilities, has_content_words, typicality, best_score, expected
+):
+    rule, scores = DecisionRule(0.5, 1, 2, abstain_below=0.1), tf.constant([probabilities])
+    evidence = TextEvidence(*map(tf.constant, ([has_content_words], [typicality], [[best_score]])))
+    assert count_labels(rule, scores, scores, evidence).numpy().tolist() == [expected]

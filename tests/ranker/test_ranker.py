@@ -5,9 +5,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from threadpoolctl import threadpool_info
 
 import tftm
-from tftm.ranker import stages as out_of_fold
 from tftm.ranker.signals import SIGNALS, Signal
-from tftm.runtime.overlap import Overlap
 
 
 def fitted(texts, labels, **options):
@@ -31,12 +29,11 @@ def test_a_text_scores_the_same_alone_in_a_batch_and_after_saving(model, made_up
     assert np.array_equal(together, tftm.load(tmp_path / "model").predict_proba(texts))
 
 
-def test_threads_change_nothing(model, made_up, monkeypatch):
-    monkeypatch.setattr(out_of_fold, "map_in_threads", lambda work, steps: list(map(work, steps)))
-    monkeypatch.setattr(Overlap, "both", lambda _, first, second, at_once=True: (first(), second()))
+def test_threads_change_nothing(model, made_up):
     texts, labels = made_up(200)
     before = threadpool_info()
-    assert np.array_equal(fitted(texts, labels).predict_proba(texts), model.predict_proba(texts))
+    in_turn = tftm.LabeledLDA(sweeps=0, n_jobs=1).fit(texts, labels)
+    assert np.array_equal(in_turn.predict_proba(texts), model.predict_proba(texts))
     assert threadpool_info() == before
 
 
@@ -66,9 +63,7 @@ def test_word_order_counts_in_texts_but_not_in_a_matrix():
     labels = ["usual", "news"] * 30
     assert fitted(texts, labels).predict(["bites dog", "dog bites"]).tolist() == ["news", "usual"]
     assert not len(
-        fitted(CountVectorizer().fit_transform(texts), labels).fitted_.scorer_state["units"][
-            "pairs"
-        ]
+        fitted(CountVectorizer().fit_transform(texts), labels).fitted_.scorer_params.ngrams.pairs
     )
 
 
@@ -112,9 +107,9 @@ def test_a_new_signal_is_one_class_and_one_entry_and_sees_unknown_words(
     class Echo(Signal):
         """Whether a text says one word twice in a row, for the first label."""
 
-        def inputs(self, batch, labels, presence):
+        def features(self, batch, labels, scale):
             twice = batch.tokens.count(batch.tokens.key == tf.roll(batch.tokens.key, 1, 0)) > 0
-            return [tf.cast(twice[:, None] & (labels == 0), tf.float64)]
+            return {"echo": tf.cast(twice[:, None] & (labels == 0), tf.float64)}
 
     def texts(numbers):
         return [f"word a{n} {'a' if n % 2 else 'b'}{n} end" for n in numbers]
@@ -123,14 +118,14 @@ def test_a_new_signal_is_one_class_and_one_entry_and_sees_unknown_words(
     monkeypatch.setitem(SIGNALS, "echo", Echo)
     fitted(texts(range(200)), ["other", "echo"] * 100).save(tmp_path / "model")
     loaded = tftm.load(tmp_path / "model")
-    assert list(loaded.fitted_.scorer_state["signals"])[-1] == "echo"
+    assert list(loaded.fitted_.scorer_params.signals)[-1] == "echo"
     assert loaded.predict(texts(range(500, 504))).tolist() == ["other", "echo"] * 2
     assert tftm.load(tmp_path / "earlier").predict(["wheat barley"]) == [["farm"]]
 
 
 def test_signals_can_be_left_out(made_up):
     model = tftm.LabeledLDA(sweeps=0, omit_signals=["keywords", "topic_ratio"]).fit(*made_up(60))
-    missing = set(SIGNALS) - set(model.fitted_.scorer_state["signals"])
+    missing = set(SIGNALS) - set(model.fitted_.scorer_params.signals)
     assert missing == {"keywords", "topic_ratio", "encoder"}
     assert model.explain("wheat barley")[0].label == "farm"
     with pytest.raises(tftm.UserError, match="may name only keywords"):

@@ -77,8 +77,8 @@ def test_counts_use_the_encoder_and_hold(encoded, few, made_up):
 def test_the_model_holds_no_vector_of_a_text_even_for_a_label_seen_once(few):
     texts = [*few[0][:30], "a lonely text"]
     model = tftm.LabeledLDA(encoder=Thesaurus(), sweeps=0).fit(texts, [*few[1][:30], ["A1"]])
-    state = model.fitted_.scorer_state["signals"]["encoder"]
-    assert not state["centres"][0].any() and model.classes_[0] == "A1"
+    state = model.fitted_.scorer_params.signals["encoder"]
+    assert not state.centres[0].any() and model.classes_[0] == "A1"
     assert all(len(texts) not in np.shape(part) for part in state.values())
 
 
@@ -121,8 +121,11 @@ def test_the_kernel_classifier_learns_what_no_line_can(size):
     vectors[:, :2] *= 8
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     classes = (vectors[:, 0] * vectors[:, 1] > 0).astype(int)
-    values = ridge.features(vectors, ridge.directions(16, 300), np)
+    values = ridge.random_features(vectors, ridge.random_directions(16, 300), np)
     weights = ridge.solve(
-        values[:size], sparse.csr_array(np.eye(2, dtype=np.float32)[classes[:size]])
+        values[:size],
+        sparse.csr_array(np.eye(2, dtype=np.float32)[classes[:size]]),
+        alpha=0.15,
+        hinge_steps=5,
     )
     assert np.mean((values[size:] @ weights).argmax(1) == classes[size:]) > 0.85

@@ -55,7 +55,7 @@ def test_files_are_named_without_their_folders(quoting_report, contents_of):
 
 def test_figures_on_training_texts_are_out_of_fold(quoting_report, contents_of):
     contents = contents_of(quoting_report)
-    assert contents["quality"]["kind"] in ("out-of-fold", "mixed")
+    assert contents["quality"]["kind"] in ("out-of-fold", "stored")
     # Only a model that had learned from the label's one text could find it.
     assert item_named(contents, "seen once")["figures"]["recall"] == 0
     assert item_named(contents, "waiting")["figures"]["recall"] > 0.4

@@ -130,14 +130,14 @@ def test_a_bad_description_is_named(config, message, monkeypatch):
 
 RANKER = """
 import sys, tftm, tftm.cluster
-from tftm.training import distributed as gathering
+from tftm.training import distributed
 team = tftm.cluster.join()
 corpus = tftm.read_corpus(sys.argv[1], shard=(team.index, team.size))
 groups = [f"group{row // 3}" for row in range(len(corpus.texts))]
 for name in ("all", "sample"):
     model = tftm.LabeledLDA(sweeps=20, checkpoint_dir="checkpoints", checkpoint_seconds=0)
     model.fit(corpus.texts, corpus.labels, groups=groups, team=team).save(f"{name}-{team.index}")
-    gathering.usable_bytes = lambda: gathering.ranker_bytes(48_000, 1200) * (1 + team.index)
+    distributed.usable_bytes = lambda: distributed.ranker_bytes(48_000, 1200) * (1 + team.index)
 """
 
 

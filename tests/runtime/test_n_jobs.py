@@ -48,7 +48,7 @@ def test_n_jobs_bounds_the_sampler_and_leaves_the_model_alone(pools, monkeypatch
 
 def test_scoring_keeps_to_n_jobs(pools, monkeypatch):
     model = tftm.LabeledLDA(scorer="cosine", sweeps=2).fit(TEXTS, list("aabb") * 10)
-    monkeypatch.setattr("tftm.tensors.graphs._FLOATS_A_BATCH", 10)
+    monkeypatch.setattr("tftm.tensors.graphs._FLOATS_PER_BATCH", 10)
     for n_jobs in (1, 3):
         model.set_params(n_jobs=n_jobs).predict(TEXTS), model.suggest(TEXTS)
         assert max(pools, default=1) == n_jobs

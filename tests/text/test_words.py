@@ -135,8 +135,8 @@ def test_what_a_guess_is_worth_is_learned(agrees):
             texts.append(f"{word}s w{generator.integers(40)}")
             labels.append(number % 3 if agrees else int(generator.integers(3)))
     model = tftm.LabeledLDA(sweeps=0, language="english").fit(texts, labels)
-    known, guessed = (
+    known, is_form_match = (
         model.predict_proba([f"{word}{end} w1" for word in words[:30]]).max(1).mean()
         for end in ("", "s")
     )
-    assert known > 0.9 and (guessed > 0.9 if agrees else guessed < 0.6)
+    assert known > 0.9 and (is_form_match > 0.9 if agrees else is_form_match < 0.6)

@@ -12,7 +12,6 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import tftm
 from tftm import UserError
-from tftm.inference.scorer import Learned
 from tftm.inference.topic_scorers import NO_TOPIC, ContextScorer
 from tftm.runtime import nltk_data
 from tftm.tensors.bags import Tokens
@@ -46,7 +45,7 @@ def model(texts):
 
 def scorer_of(lists):
     topics = SimpleNamespace(term_weights=lambda _: sparse.csr_array(lists))
-    return ContextScorer(Learned({}, topics, None))
+    return ContextScorer(None, topics, None)
 
 
 def test_the_books_worked_example():

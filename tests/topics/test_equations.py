@@ -7,11 +7,10 @@ from scipy import sparse
 
 import tftm
 from tftm.data.label_space import LabelSpace
-from tftm.inference.scorer import Learned
+from tftm.inference.topic_scorers import Calibration, CosineScorer
 from tftm.sampling.problem import TopicTerms
 from tftm.tensors import term_table as tables
 from tftm.tensors.bags import Bags, Tokens
-from tftm.topics.cosine import CosineScorer
 from tftm.topics.proportions import Dependencies, Inference
 from tftm.topics.topic_model import Topics
 from tftm.topics.weighting import phi, phi_prime, tfitf_weight
@@ -62,12 +61,12 @@ def test_the_entropy_form(counts):
 
 def test_cosine_and_its_evidence(counts):
     scorer = CosineScorer(
-        Learned({}, Topics(counts, 1, 0.5, ("tfitf", 2, 0.1)), LabelSpace.of_topics(list("abc")))
+        Calibration(), Topics(counts, 1, 0.5, ("tfitf", 2, 0.1)), LabelSpace.of_topics(list("abc"))
     )
     batch = tokens([0, -1, 2, 0, 7], [], [-1])
     expected = [(2 * a + c) / sqrt(5 * (a * a + b * b + c * c)) for a, b, c in WEIGHT * PHI]
     np.testing.assert_allclose(scorer.scores(batch), [expected, [0] * 3, [0] * 3], rtol=1e-5)
-    evidence = scorer.evidence(batch, tf.constant([[1, 0]] * 3)).numpy()
+    evidence = scorer.token_evidence(batch, tf.constant([[1, 0]] * 3)).numpy()
     np.testing.assert_allclose(evidence[:5].sum(0), [expected[1], expected[0]], rtol=1e-5)
     assert not evidence[[1, 4, 5]].any()
 

@@ -11,14 +11,11 @@ from scipy import sparse, stats
 
 from tftm.active.worklist import Worklist
 from tftm.data.rankings import Rankings
-from tftm.data.splits import N_FOLDS
 from tftm.data.targets import read_truth
 from tftm.data.texts import as_texts, n_texts, select
 from tftm.estimators.base import TopicModel
-from tftm.evaluation.cross_validation import across_folds, unfitted
-from tftm.sampling.fit_context import Extras
+from tftm.evaluation.cross_validation import cross_val_predict, supervised_settings
 from tftm.text.training_data import Supervision
-from tftm.training.supervised import fit_arranged
 
 LEAST_ROWS = 5
 
@@ -53,7 +50,7 @@ def accuracy_so_far(
     if not fitted.labels.supervised:
         return None
     truth = read_truth(labels, n_texts(texts), fitted.labels, optional=True)
-    read, unread = worklist.each_once(truth.rows), worklist.waiting(truth.rows)
+    read, unread = worklist.distinct(truth.rows), worklist.waiting(truth.rows)
     at_random = np.isin(worklist.text_of[read], worklist.text_of[drawn])
     if at_random.sum() < LEAST_ROWS:
         return None
@@ -61,11 +58,9 @@ def accuracy_so_far(
     given = truth.matrix[np.searchsorted(truth.rows, read)]
     supervision = Supervision(fitted.labels.extended(truth.labels), given, np.arange(len(read)))
     # Without as many unlabelled texts as the model had, the folds would do worse than it does.
-    rows, settings = np.append(read, unread[: fitted.record.n_unlabelled]), unfitted(fitted)
-    refit = fit_arranged(settings, select(texts, rows), supervision, Extras())
-    # Only the ranker's own fit has folds.
-    folds = refit.out_of_fold or across_folds(settings, select(texts, rows), supervision, N_FOLDS)
-    right = _are_right(folds.rankings, given)
+    rows = np.append(read, unread[: fitted.record.n_unlabelled])
+    out_of_fold = cross_val_predict(supervised_settings(fitted), select(texts, rows), supervision)
+    right = _are_right(out_of_fold.rankings, given)
     on_unread = float(right[at_random].mean())
     return _combined(right, on_unread, len(unread), int(at_random.sum()))
 

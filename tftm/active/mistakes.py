@@ -1,13 +1,12 @@
 """Finding likely mistakes in people's labels, from a model's held-out predictions."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from tftm.data.rankings import Rankings
 from tftm.data.targets import Truth
+from tftm.evaluation.cross_validation import UnbiasedPredictions
 from tftm.inference.fitted_model import FittedModel
 
 _MIN_MISSING_PROBABILITY = 0.8  # from this up, a label that a text lacks is called missing
@@ -58,18 +57,18 @@ def list_mistakes(mistakes: MistakeScores, given: Truth) -> list[Mistake]:
 
 
 def find_mistakes(
-    model: FittedModel, given: Truth, ranked: Rankings, by_label: Sequence[Mapping[str, Any]]
+    model: FittedModel, given: Truth, predictions: UnbiasedPredictions
 ) -> MistakeScores:
-    """Compare the `given` labels with predictions by models that never saw these texts.
-
-    `by_label` holds each label's precision and recall in those predictions.
-    """
-    n_labels = len(model.labels)
+    """Compare the `given` labels with predictions by models that never saw these texts."""
+    n_labels, ranked = len(model.labels), predictions.rankings
+    by_label = predictions.metrics(model, given)["by_label"]
     truth, chosen = given.matrix[:, :n_labels], ranked.chosen(n_labels)
     probabilities = ranked.likely(n_labels)
-    share = _TRUSTED_SHARE if model.scorer_name == "ranker" else _TRUSTED_SHARE_IF_ROUGH
+    share = _TRUSTED_SHARE if model.abilities.is_calibrated else _TRUSTED_SHARE_IF_ROUGH
 
-    def trusted(metric: str, count: str) -> np.ndarray:
+    def trusted(
+        metric: Literal["precision", "recall"], count: Literal["suggested", "support"]
+    ) -> np.ndarray:
         rows = by_label[:n_labels]
         return np.array([row[metric] >= share and row[count] >= _MIN_TRUSTED_TEXTS for row in rows])
 

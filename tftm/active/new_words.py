@@ -194,7 +194,7 @@ def _growth_by_labels(model: FittedModel, chosen: sparse.csr_array) -> np.ndarra
     """
     record = model.record
     by_label = record.support.by_label
-    if not (model.measured and by_label.shape[0]):
+    if model.is_zero_shot or not by_label.shape[0]:
         return np.ones(len(model.lexicon.terms) + 1)
     now, before = chosen.mean(0), record.examples / record.n_texts
     growth = (now + _SHARE_SMOOTHING) / (before + _SHARE_SMOOTHING)

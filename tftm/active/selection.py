@@ -21,7 +21,7 @@ from tftm.data.targets import read_targets, read_truth
 from tftm.data.texts import Texts, as_texts, n_texts, select
 from tftm.errors import UserError
 from tftm.estimators.base import TopicModel
-from tftm.evaluation.cross_validation import honest_answers
+from tftm.evaluation.cross_validation import predict_unbiased
 from tftm.settings.arguments import TextSettings
 from tftm.text.fit_lexicon import fit_lexicon
 
@@ -81,7 +81,7 @@ def choose_rows(
     worklist, labelled = Worklist(texts), _labelled_rows(model, texts, labels)
     done = np.append(labelled, worklist.checked(exclude, "exclude"))
     waiting = worklist.waiting(done, seed)
-    already_read = worklist.each_once(done)
+    already_read = worklist.distinct(done)
     # Count on from the texts already read, so that even tiny batches get their random rows.
     turns = len(already_read) + np.arange(min(n, len(waiting)))
     at_random = turns % RANDOM_EVERY == RANDOM_EVERY - 1
@@ -131,18 +131,17 @@ def likely_mistakes(model: TopicModel, texts: object, labels: object, n: int = 5
     """
     _check_whole_numbers(n=n)
     texts, fitted = as_texts(texts), model.fitted_
-    if not (fitted.labels.supervised and fitted.measured):
+    if not fitted.labels.supervised or fitted.is_zero_shot:
         return []
     truth = read_truth(labels, n_texts(texts), fitted.labels, optional=True)
     worklist = Worklist(texts)
-    if len(worklist.each_once(truth.rows)) < 2:  # so none can be held out
+    if len(worklist.distinct(truth.rows)) < 2:  # so none can be held out
         return []
-    answers = honest_answers(fitted, texts, truth, np.arange(n_texts(texts)))
-    by_label = answers.figures(fitted, truth)["by_label"]
-    missing, doubtful = find_mistakes(fitted, truth, answers.rankings, by_label)
+    predictions = predict_unbiased(fitted, texts, truth, np.arange(n_texts(texts)))
+    missing, doubtful = find_mistakes(fitted, truth, predictions)
     confidence = missing.max(1).toarray() + doubtful.max(1).toarray()
     most_confident = np.argsort(-confidence, kind="stable")[: np.count_nonzero(confidence)]
-    return worklist.each_once(truth.rows[most_confident])[:n].tolist()
+    return worklist.distinct(truth.rows[most_confident])[:n].tolist()
 
 
 def _pick_informative(

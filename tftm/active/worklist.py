@@ -28,7 +28,7 @@ class Worklist:
         )
         self.n_duplicates = np.bincount(self.text_of)[self.text_of]
 
-    def each_once(self, rows: np.ndarray) -> np.ndarray:
+    def distinct(self, rows: np.ndarray) -> np.ndarray:
         """Return `rows` in their order, without blank texts and later duplicates."""
         numbers, firsts = np.unique(self.text_of[rows], return_index=True)
         return rows[np.sort(firsts[numbers != _BLANK])]
@@ -39,7 +39,7 @@ class Worklist:
         Rows are shuffled, not texts, so a frequent text tends to come early.
         """
         shuffled = np.random.default_rng(seed).permutation(len(self.text_of))
-        return self.each_once(shuffled[~np.isin(self.text_of[shuffled], self.text_of[done])])
+        return self.distinct(shuffled[~np.isin(self.text_of[shuffled], self.text_of[done])])
 
     def checked(self, rows: Iterable[object], name: str) -> np.ndarray:
         """Validate the row numbers that a user gave as the argument `name`."""

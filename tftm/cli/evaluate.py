@@ -18,8 +18,8 @@ from tftm.cli.printing import json_text, print_table
 from tftm.data.label_space import Label
 from tftm.errors import UserError, logger
 from tftm.io.model_file import read_summary
-from tftm.io.table import listed
-from tftm.settings.arguments import USUAL_SEEDS
+from tftm.io.table import quote_names
+from tftm.settings.arguments import DEFAULT_SEEDS
 
 _ROWS_SHOWN = 100
 _HEADING_BY_BASIS = {
@@ -40,7 +40,7 @@ def add_flags(parser: flags.Parser) -> None:
         parser, "topic_quality", "Add perplexity, coherence and diversity for a supervised model."
     )
     parser.add_argument(
-        "--seeds", type=flags.at_least(1), default=USUAL_SEEDS, metavar="N",
+        "--seeds", type=flags.at_least(1), default=DEFAULT_SEEDS, metavar="N",
         help="For topics without labels, the fits over which stability is measured; 1 for none. "
         "Default: %(default)s.",
     )  # fmt: skip
@@ -71,7 +71,7 @@ def run(arguments: Namespace) -> None:
         if unseen := metrics["unseen_labels"]:
             logger.warning(
                 "True labels that the model never saw count as %d misses: %s",
-                sum(unseen.values()), listed((names.get(label, label) for label in unseen), most=8),
+                sum(unseen.values()), quote_names((names.get(label, label) for label in unseen), most=8),
             )  # fmt: skip
         warn_of_sample(arguments.data)
         if names:

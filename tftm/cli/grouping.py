@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from tftm.cli import flags
 from tftm.cli.inputs import load_with_corpus
 from tftm.corpus import Corpus
-from tftm.counting.dates import PERIODS, plainly_dates
+from tftm.counting.dates import PERIODS, looks_like_dates
 from tftm.errors import UserError, logger
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def load(arguments: Namespace) -> tuple[TopicModel, Corpus, Grouping]:
         arguments, extra_column=arguments.by, date_column=arguments.date_column
     )
     for name, values in corpus.extra_columns.items():
-        if corpus.dates is None and plainly_dates(values):
+        if corpus.dates is None and looks_like_dates(values):
             logger.warning(
                 "%r holds dates. For a trend, give it as --date_column, with a --period", name
             )

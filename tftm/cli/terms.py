@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tftm.cli import flags
 from tftm.cli.printing import print_rows, print_table
 from tftm.errors import logger
-from tftm.io.model_file import Summary, read_model, read_summary
+from tftm.io.model_file import ModelSummary, read_model, read_summary
 from tftm.io.writers.sheets import printed_rows
 from tftm.settings.arguments import PUBLIC_TERM_DOCUMENTS, TERM_WEIGHTINGS
 
@@ -88,7 +88,7 @@ def print_terms(topics: Sequence[TermListing], numbered: bool) -> None:
     print_table(rows)
 
 
-def list_terms(summary: Summary, top_k: int) -> list[TermListing]:
+def list_terms(summary: ModelSummary, top_k: int) -> list[TermListing]:
     """Return the `top_k` terms of every topic, from a model file's summary."""
 
     def terms(topic: int) -> list[tuple[str, float]]:

@@ -19,7 +19,7 @@ from tftm.cli.terms import list_terms, print_terms
 from tftm.corpus import ReadOptions, Vocabulary, read_corpus
 from tftm.errors import SettingError, UserError, logger
 from tftm.io.model_file import is_model, read_summary
-from tftm.io.table import listed
+from tftm.io.table import quote_names
 from tftm.runtime.checkpoints import has_checkpoints, remove_checkpoints
 from tftm.runtime.files import check_output
 from tftm.settings.arguments import LabeledSettings
@@ -73,9 +73,9 @@ def run(arguments: Namespace) -> None:
             arguments.held_out, replace(options, vocabulary=None), need_labels=False
         )
     if "n_jobs" in settings:
-        from tftm.runtime.threads import bound_tensorflow
+        from tftm.runtime.threads import limit_tensorflow_threads
 
-        bound_tensorflow(settings["n_jobs"])
+        limit_tensorflow_threads(settings["n_jobs"])
     workers = cluster.join()
     corpus = read_corpus(
         arguments.data, options, need_labels=supervised,
@@ -174,7 +174,7 @@ def _default_checkpoint_dir(model: Path) -> Path:
 
 def _describe_vocabulary(vocabulary: Vocabulary) -> str:
     described = sum(bool(subject.hints) for subject in vocabulary.subjects.values())
-    parts = [f"{len(vocabulary):,} labels, such as {listed(islice(vocabulary.values(), 3))}"]
+    parts = [f"{len(vocabulary):,} labels, such as {quote_names(islice(vocabulary.values(), 3))}"]
     if described:
         parts.append(f"{described:,} with keywords or a description")
     if vocabulary.languages:
@@ -186,19 +186,19 @@ def _describe_labels(model: FittedModel, arguments: Namespace) -> None:
     """Print a supervised model's out-of-fold metrics, and warn of labels that are unreliable."""
     from tftm.metrics.label_metrics import RARE_BELOW
 
-    if metrics := model.record.figures:
+    if metrics := model.record.metrics:
         print(describe_folds(metrics, model.record.n_texts))
         print_overall(metrics, "r_precision", "precision_at_1", "micro_f1", "macro_f1")
         print()
         print_by_label(metrics, model.labels.given_names, _ROWS_SHOWN)
         sys.stdout.flush()
         warn_of_sample(arguments.data)
-    elif not model.measured:
+    elif model.is_zero_shot:
         _print_words(arguments, numbered=False)
-    examples, named = model.record.examples, model.record.named
+    examples, named = model.record.examples, model.record.learned_names
     if model.record.n_unlabelled:
         logger.info("Learned from %s unlabelled texts, too", f"{model.record.n_unlabelled:,}")
-    if model.scorer_name == "ranker" and not model.encoder_identity and _has_few_examples(examples):
+    if model.abilities.uses_encoder and not model.encoder_identity and _has_few_examples(examples):
         kind = "english" if model.lexicon.languages == ["english"] else "multilingual"
         logger.info("With so few examples, try --encoder=%s, which downloads a model once", kind)
     tokens = model.topics.by_label(model.labels).counts.topic_total.numpy()
@@ -207,7 +207,7 @@ def _describe_labels(model: FittedModel, arguments: Namespace) -> None:
             (examples < RARE_BELOW) & ((examples > 0) | ~named)
         ),
         "Labels with no example, known only by their names and keywords": (
-            (examples == 0) & named & model.measured
+            (examples == 0) & named & (not model.is_zero_shot)
         ),
         "Labels that no usable word stands for, as their texts may be empty": (
             (tokens == 0) & (examples > 0)
@@ -218,7 +218,7 @@ def _describe_labels(model: FittedModel, arguments: Namespace) -> None:
             names = (
                 name for name, applies in zip(model.labels.names, mask, strict=True) if applies
             )
-            logger.warning(f"{warning}: %s", listed(names, most=8))
+            logger.warning(f"{warning}: %s", quote_names(names, most=8))
 
 
 def _has_few_examples(examples: np.ndarray) -> bool:

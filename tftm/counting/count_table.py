@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse, special
 
 from tftm.counting.breakdown import Breakdown, break_down
-from tftm.counting.prevalence import AGREEMENT, Estimate, UnlabelledCounter, settled_copies
+from tftm.counting.prevalence import AGREEMENT, Estimate, UnlabelledCounter, labelled_by_duplicates
 from tftm.data.documents import Documents
 from tftm.data.splits import group_numbers
 from tftm.data.targets import Truth, read_truth
@@ -169,13 +169,13 @@ def _label_counts(
     is_usable = not_blank[truth.rows]
     sample = Truth(truth.rows[is_usable], truth.matrix[is_usable], truth.labels)
     sizes = members[:, unlabelled_rows].sum(1)[:, None]
-    duplicates, probabilities = settled_copies(documents, sample, unlabelled_rows)
+    duplicates, probabilities = labelled_by_duplicates(documents, sample, unlabelled_rows)
     repeated = (members[:, duplicates] @ probabilities).toarray()
     unlabelled_rows = np.setdiff1d(unlabelled_rows, duplicates)
     estimate = high = np.round(repeated).astype(np.int64)
     low = np.round(AGREEMENT * repeated).astype(np.int64)
     # With no labelled text anywhere, nothing says how far the model errs.
-    zero_shot = not model.measured and not len(sample.rows)
+    zero_shot = model.is_zero_shot and not len(sample.rows)
     if len(unlabelled_rows) and not zero_shot:
         group_ids = group_numbers(groups, len(documents))
         rest = _estimate_unlabelled(

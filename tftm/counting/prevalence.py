@@ -12,7 +12,7 @@ from scipy import sparse, special
 
 from tftm.arrays import rows_of
 from tftm.data.documents import UNKNOWN, Documents
-from tftm.data.duplicates import asked_once
+from tftm.data.duplicates import duplicates_undersampled
 from tftm.data.targets import Truth
 from tftm.metrics.label_metrics import Residuals
 
@@ -177,7 +177,7 @@ def _logit(shares: np.ndarray) -> np.ndarray:
 AGREEMENT = 0.85  # the least share of a text's duplicates that people would label alike
 
 
-def settled_copies(
+def labelled_by_duplicates(
     documents: Documents, sample: Truth, unlabelled: np.ndarray
 ) -> tuple[np.ndarray, sparse.csr_array]:
     """Return the unlabelled rows that take the labels of their labelled duplicates.
@@ -191,7 +191,7 @@ def settled_copies(
         np.bincount(kind[rows], minlength=len(kind)) for rows in (sample.rows, unlabelled)
     )
     by_chance = (read + waiting) * len(sample.rows) / (len(sample.rows) + len(unlabelled) or 1)
-    is_settled = (read > 0) & asked_once(read, by_chance).any()
+    is_settled = (read > 0) & duplicates_undersampled(read, by_chance).any()
     # Fingerprints overlook unknown words.
     is_plain = documents.keeping(documents.terms == UNKNOWN).lengths == 0
     rows = unlabelled[is_settled[kind[unlabelled]] & is_plain[unlabelled]]

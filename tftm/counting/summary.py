@@ -9,7 +9,7 @@ from tftm.counting.count_table import Row, count_rows, truth_if_supervised
 from tftm.data.texts import as_string, as_texts, n_texts
 from tftm.errors import UserError
 from tftm.estimators.base import TopicModel
-from tftm.io.writers.result_tables import Sheet, write_tables
+from tftm.io.writers.result_tables import ResultTable, write_tables
 from tftm.runtime.files import PathLike
 
 _SHARE_COLUMNS = ("share", "share_low", "share_high", "mean_share")
@@ -75,10 +75,10 @@ class Summary:
         names = range(1, size + 1) if ids is None else list(ids)
         if len(names) != size:
             raise UserError(f"there are {size:,} texts, but `ids` has {len(names):,} values")
-        counts = Sheet("Counts", list(self.rows[0]), self.rounded_rows(), _SHARE_COLUMNS)
+        counts = ResultTable("Counts", list(self.rows[0]), self.rounded_rows(), _SHARE_COLUMNS)
         write_tables(path, counts, self._unmatched_sheets(names), overwrite)
 
-    def _unmatched_sheets(self, ids: Sequence[object]) -> Iterable[Sheet]:
+    def _unmatched_sheets(self, ids: Sequence[object]) -> Iterable[ResultTable]:
         if not (unmatched := self.unmatched):
             return
         new_words: dict[int, list[str]] = {}
@@ -98,12 +98,12 @@ class Summary:
                 unmatched.rows + unmatched.doubtful_rows, key=lambda row: row not in new_words
             )
         ]
-        yield Sheet("No label", ["id", "text", "why", "new_words"], texts)
+        yield ResultTable("No label", ["id", "text", "why", "new_words"], texts)
         words = [
             {"word": word, "texts": len(rows), "new": expected is not None, "expected": expected}
             for word, rows, expected in unmatched.words
         ]
-        yield Sheet("Their words", ["word", "texts", "new", "expected"], words)
+        yield ResultTable("Their words", ["word", "texts", "new", "expected"], words)
 
     def _shown_text(self, row: int) -> str:
         text = as_string(self._texts[row]) if isinstance(self._texts, list) else ""

@@ -11,7 +11,7 @@ from tftm.arrays import batches_by_cost
 
 UNKNOWN = -1  # the term id of a word that is not in the lexicon
 _TOKENS_PER_BATCH = 4e6  # bounds the scratch memory
-_TOKEN_FIELDS = ("terms", "keys", "guessed", "word_vectors", "linked")
+_TOKEN_FIELDS = ("terms", "keys", "is_form_match", "word_vectors", "linked")
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,9 @@ class Documents:
     offsets: np.ndarray  # [documents + 1] each document's first token
     ordered: bool = True  # False for a count matrix, whose tokens have no neighbours
     keys: np.ndarray | None = None  # [tokens] for strings, a hash of each word, known or not
-    guessed: np.ndarray | None = None  # [tokens] whether the term is an out-of-vocabulary match
+    is_form_match: np.ndarray | None = (
+        None  # [tokens] whether the term is an out-of-vocabulary match
+    )
     vectors: np.ndarray | None = None  # [documents, width] embeddings from an encoder
     word_vectors: np.ndarray | None = None  # [tokens, width] word embeddings, for explanations
     linked: np.ndarray | None = None  # [tokens] whether only a space lies before the token
@@ -98,7 +100,7 @@ class Documents:
         """Return the [documents, n_terms] count matrix of the terms with ids below `n_terms`."""
         parts = []
         for rows in batches_by_cost(self.lengths, _TOKENS_PER_BATCH):
-            part = replace(self[rows], keys=None, guessed=None, linked=None).below(n_terms)
+            part = replace(self[rows], keys=None, is_form_match=None, linked=None).below(n_terms)
             stored = (np.ones(len(part.terms), np.int32), part.terms, part.offsets.astype(np.int32))
             # Two transposes sort every row in linear time.
             matrix = sparse.csr_array(stored, shape=(len(part), n_terms)).tocsc()

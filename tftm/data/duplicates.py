@@ -82,7 +82,7 @@ def terms_without_duplicates(
     return presence > in_earlier_duplicate
 
 
-def asked_once(n_labelled: np.ndarray, n_expected: np.ndarray) -> np.ndarray:
+def duplicates_undersampled(n_labelled: np.ndarray, n_expected: np.ndarray) -> np.ndarray:
     """Return which texts were labelled, but in far fewer duplicates than in a random sample.
 
     That happens when a tool such as the review page asks about each distinct text only once. The

@@ -8,25 +8,8 @@ from scipy import sparse
 
 from tftm.data.label_space import Label
 
-USUAL_DEPTH = 5  # how many ranked labels a suggestion shows by default
-LIKELY_DEPTH = 20  # how many ranked labels of each text go into metrics and counts
-
-
-class Choice(NamedTuple):
-    """The one rule for how many labels a text gets."""
-
-    cut: Any  # on the probability
-    least: Any
-    most: Any
-    least_score: Any = 0.0
-    floor: Any = 0.0  # `least` does not hold for a text whose best probability is lower
-
-    def chosen(self, scores: Any, probabilities: Any, place: Any) -> Any:
-        """A mask over [texts, depth] rankings, in NumPy or TensorFlow. `place` counts from 0."""
-        wanted = (probabilities >= self.cut) | (
-            (place < self.least) & (probabilities[:, :1] >= self.floor)
-        )
-        return wanted & (place < self.most) & (scores >= self.least_score) & (scores > 0)
+DEFAULT_DEPTH = 5  # how many ranked labels a suggestion shows by default
+SCORED_DEPTH = 20  # how many ranked labels of each text go into metrics and counts
 
 
 class Rankings(NamedTuple):
@@ -66,13 +49,22 @@ class Rankings(NamedTuple):
 
     def likely(self, n_labels: int) -> sparse.csr_array:
         """Return the probabilities of each text's best labels as sparse [texts, labels]."""
-        text, rank = np.nonzero(self.labels[:, :LIKELY_DEPTH] >= 0)
+        text, rank = np.nonzero(self.labels[:, :SCORED_DEPTH] >= 0)
         entries = (self.probabilities[text, rank], (text, self.labels[text, rank]))
         return sparse.csr_array(entries, shape=(len(self.labels), n_labels))
 
     def given(self, n_labels: int) -> sparse.csr_array:
         """Return the same probabilities for counting: zero for a text with no suggestion."""
         return sparse.csr_array(self.likely(n_labels).multiply(self.n_chosen[:, None] > 0))
+
+
+class OutOfFold(NamedTuple):
+    """Predictions for labelled texts, each by a model that was fitted without the text's fold."""
+
+    rankings: Rankings  # for the held-out texts in their order, and then for any queries
+    truth: sparse.csr_array  # 0/1 [held-out texts, labels]
+    counted: np.ndarray  # the rows that metrics count: one of each set of duplicates
+    n_folds: int
 
 
 class WordEvidence(NamedTuple):

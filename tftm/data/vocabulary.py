@@ -14,7 +14,7 @@ from tftm.data.spelling import URI, spelling_key, tidy
 from tftm.errors import UserError
 
 UNTAGGED = ""  # the language tag of a name whose language is not stated
-MOST_LABELS = 1_000_000
+MAX_VOCABULARY_LABELS = 1_000_000
 
 _NUMBER = re.compile(r"[-+]?[\d.,]+")
 _FINAL_BRACKETS = re.compile(r"(.+) \(([^()]*)\)")
@@ -160,8 +160,10 @@ class VocabularyBuilder:
         subject = self._subjects.setdefault(label, Subject.empty())
         if notation and not subject.notation:
             self._subjects[label] = subject._replace(notation=tidy(notation))
-        if len(self._subjects) > MOST_LABELS:
-            raise UserError(f"{self._source} has over the limit of {MOST_LABELS:,} labels")
+        if len(self._subjects) > MAX_VOCABULARY_LABELS:
+            raise UserError(
+                f"{self._source} has over the limit of {MAX_VOCABULARY_LABELS:,} labels"
+            )
         return label
 
     def add_name(self, label: Label, name: str, tag: str = UNTAGGED) -> None:

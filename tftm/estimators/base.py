@@ -14,7 +14,7 @@ from sklearn.utils import Tags
 
 from tftm.data.documents import Documents
 from tftm.data.label_space import Label
-from tftm.data.rankings import USUAL_DEPTH, Explanation, Suggestion
+from tftm.data.rankings import DEFAULT_DEPTH, Explanation, Suggestion
 from tftm.data.texts import as_texts
 from tftm.data.vocabulary import Vocabulary
 from tftm.errors import UserError
@@ -27,8 +27,9 @@ from tftm.io.options import Schema
 from tftm.io.saved_model import export
 from tftm.runtime.files import PathLike, check_output
 from tftm.runtime.threads import using_cores
-from tftm.sampling.fit_context import Fit
+from tftm.runtime.unpublished import HidesFittedAttributes
 from tftm.settings.arguments import PUBLIC_TERM_DOCUMENTS, ModelSettings
+from tftm.training.shared_steps import FitResult
 
 _ALIASES = {"texts": "X", "labels": "y"}
 _TAKING_X = ("fit", "predict", "predict_proba", "decision_function", "transform", "score")
@@ -75,10 +76,10 @@ def _learned(read: Callable[[FittedModel], Any], description: str) -> Any:
 
 
 @estimator
-class TopicModel(TransformerMixin, BaseEstimator, ModelSettings):
+class TopicModel(HidesFittedAttributes, TransformerMixin, BaseEstimator, ModelSettings):
     """X holds texts, and y their labels. Changing an argument takes effect at the next `fit`."""
 
-    _fit: Fit
+    _fit: FitResult
 
     classes_: np.ndarray = _learned(lambda model: model.labels.array, "Labels, or topics' names.")
     topic_names_: list[str] = _learned(lambda model: model.labels.topic_names, "The topics.")
@@ -92,13 +93,15 @@ class TopicModel(TransformerMixin, BaseEstimator, ModelSettings):
     )
     n_sweeps_: int = _learned(lambda model: model.record.n_sweeps, "The sweeps that were run.")
     log_likelihood_: float = _learned(lambda model: model.record.log_likelihood, "A token's.")
-    schema_: Schema = _learned(lambda model: Schema(**model.reading), "What `remember` kept.")
+    schema_: Schema = _learned(lambda model: Schema(**model.schema), "What `remember` kept.")
 
     @classmethod
     def of_fitted(cls, model: FittedModel) -> Self:
-        given = {} if model.given_encoder is None else {"encoder": model.given_encoder}
+        given: dict[str, Any] = (
+            {} if model.given_encoder is None else {"encoder": model.given_encoder}
+        )
         own = cls(**model.settings | given)
-        own._fit = Fit(model)
+        own._fit = FitResult(model)
         return own
 
     @property
@@ -129,7 +132,7 @@ class TopicModel(TransformerMixin, BaseEstimator, ModelSettings):
         `top_k` and `threshold` replace the learned choice of how many labels to give.
         """
         return self.fitted_.suggest(
-            as_texts(texts), depth or top_k or USUAL_DEPTH, n_words if explain else None,
+            as_texts(texts), depth or top_k or DEFAULT_DEPTH, n_words if explain else None,
             top_k=top_k, threshold=threshold, exclude_labels=exclude_labels,
         )  # fmt: skip
 
@@ -220,7 +223,7 @@ class TopicModel(TransformerMixin, BaseEstimator, ModelSettings):
         listed = self.fitted_.labels.vocabulary.given_names
         names = corpus.label_names.items()
         self.use_vocabulary({label: name for label, name in names if label not in listed})
-        return self._with(reading=asdict(corpus.schema))
+        return self._with(schema=asdict(corpus.schema))
 
     def keep_names(self, earlier: TopicModel) -> Self:
         """Take over the names of an earlier model's labels, or of topics that are found again."""
@@ -247,7 +250,3 @@ class TopicModel(TransformerMixin, BaseEstimator, ModelSettings):
         tags = super().__sklearn_tags__()
         tags.input_tags.string = tags.input_tags.sparse = tags.input_tags.positive_only = True
         return tags
-
-    def _get_fitted_attr_html(self, doc_link: str = "") -> dict[str, Any]:
-        """None for a notebook's display, which would build dense Φ and print private terms."""
-        return {}

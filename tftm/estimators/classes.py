@@ -14,15 +14,16 @@ from tftm.data.targets import in_form, read_truth
 from tftm.data.texts import as_texts
 from tftm.errors import UserError
 from tftm.estimators.base import TopicModel, estimator
-from tftm.inference.fitted_model import FittedModel
+from tftm.inference.term_assignment import AssignedTerm, assign_terms
 from tftm.io.model_file import read_model
-from tftm.metrics.label_metrics import r_precision
+from tftm.metrics.label_metrics import LabelMetrics, r_precision
 from tftm.runtime.files import PathLike
 from tftm.runtime.workers import SINGLE_WORKER, WorkerGroup
-from tftm.sampling.fit_context import Extras
 from tftm.settings.arguments import CFSSettings, DependencySettings, LabeledSettings, LDASettings
-from tftm.topics.cfs_lda import AssignedTerm, assign_terms, find_anchors
-from tftm.training.supervised import fit_labeled
+from tftm.topics.cfs_lda import find_anchors
+from tftm.training.label_inputs import read_training_inputs
+from tftm.training.shared_steps import FitOptions
+from tftm.training.supervised import fit_supervised
 from tftm.training.unsupervised import fit_cfs, fit_lda
 
 
@@ -51,8 +52,10 @@ class LabeledLDA(ClassifierMixin, LabeledSettings, TopicModel):
         Texts that share one of `groups` stay in one fold. `held_out` texts give TensorBoard's
         held-out curve, and `terms` name a count matrix's columns.
         """
-        extras = Extras(held_out, terms, team, vocabulary=vocabulary)
-        self._fit = fit_labeled(self, X, y, groups, extras)._replace(out_of_fold=None)
+        self.check(team.size)
+        texts, supervision = read_training_inputs(self, as_texts(X), y, vocabulary, groups, team)
+        options = FitOptions(held_out=held_out, terms=terms, workers=team)
+        self._fit = fit_supervised(self, texts, supervision, options)._replace(out_of_fold=None)
         return self
 
     def predict(
@@ -89,9 +92,9 @@ class LabeledLDA(ClassifierMixin, LabeledSettings, TopicModel):
         return r_precision(truth, self.fitted_.rank_for(documents[rows], truth).labels)
 
     @property
-    def figures_(self) -> dict[str, Any] | None:
+    def figures_(self) -> LabelMetrics | None:
         """The ranker's out-of-fold figures, overall and by label."""
-        return self.fitted_.record.figures
+        return self.fitted_.record.metrics
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -118,9 +121,9 @@ class LDA(LDASettings, TopicModel):
         team: WorkerGroup = SINGLE_WORKER,
     ) -> Self:
         """`y` is ignored. The other arguments are as for `LabeledLDA.fit`."""
-        extras = Extras(held_out, terms, team)
+        options = FitOptions(held_out=held_out, terms=terms, workers=team)
         fit_topics: Callable = fit_cfs if isinstance(self, CFSSettings) else fit_lda
-        self._fit = fit_topics(self, X, extras)
+        self._fit = fit_topics(self, X, options)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -161,8 +164,13 @@ class CFSLDA(CFSSettings, LDA):
         return self.fitted_.topics.term_lists
 
 
-def estimator_of(model: FittedModel) -> LabeledLDA | LDA:
-    return globals()[model.kind].of_fitted(model)
+# A model file names its estimator by one of these keys.
+ESTIMATORS: dict[str, type[LabeledLDA | LDA]] = {
+    "LabeledLDA": LabeledLDA,
+    "DependencyLDA": DependencyLDA,
+    "LDA": LDA,
+    "CFSLDA": CFSLDA,
+}
 
 
 def load(path: PathLike, encoder: Any = None) -> LabeledLDA | LDA:
@@ -173,4 +181,4 @@ def load(path: PathLike, encoder: Any = None) -> LabeledLDA | LDA:
     model = read_model(path)
     if encoder is not None and not model.encoder_identity:
         raise UserError(f"{path} was trained without an encoder, so it cannot use one")
-    return estimator_of(replace(model, given_encoder=encoder))
+    return ESTIMATORS[model.kind].of_fitted(replace(model, given_encoder=encoder))

@@ -1,8 +1,7 @@
-"""Honest figures for a model: a text is never judged by a model that learned from it."""
+"""`evaluate` and `cross_validate`. A text is never judged by a model that learned from it."""
 
 from collections.abc import Iterable
 from copy import deepcopy
-from itertools import compress
 from numbers import Integral
 from typing import Any
 
@@ -11,231 +10,138 @@ import numpy as np
 from tftm.data.documents import Documents
 from tftm.data.duplicates import labelled_digest
 from tftm.data.splits import N_FOLDS, group_numbers
-from tftm.data.targets import Targets, Truth, in_form, read_truth
+from tftm.data.targets import Truth, read_truth
 from tftm.data.texts import Texts, as_texts, n_texts, select
-from tftm.errors import UserError, logger
+from tftm.errors import UserError
 from tftm.estimators.base import TopicModel
 from tftm.evaluation.cross_validation import (
-    across_folds,
-    fold_numbers,
-    honest_answers,
-    refit_topics,
-    unfitted,
+    TOO_FEW_TO_CROSS_VALIDATE,
+    UnbiasedPredictions,
+    cross_val_predict,
+    predict_unbiased,
+    supervised_settings,
 )
-from tftm.evaluation.leakage import trained_on
+from tftm.evaluation.leakage import new_rows, trained_on, warn_of_overlap, warn_of_training_texts
+from tftm.evaluation.topic_quality import topic_metrics, unsupervised_topic_metrics
 from tftm.inference.fitted_model import FittedModel
-from tftm.inference.naming import counterparts, shared_words
-from tftm.metrics import coherence
-from tftm.metrics.label_metrics import out_of_fold_metrics, ranking_metrics
-from tftm.sampling.fit_context import Extras
-from tftm.settings.arguments import PUBLIC_TERM_DOCUMENTS, USUAL_SEEDS, LabeledSettings
-from tftm.text.vectors import CachingEncoder
-from tftm.training.label_inputs import known_labels
-from tftm.training.supervised import arrange, fit_arranged
+from tftm.inference.training_record import groups_digest
+from tftm.metrics.label_metrics import LabelMetrics, out_of_fold_metrics, ranking_metrics
+from tftm.settings.arguments import DEFAULT_SEEDS, LabeledSettings
+from tftm.training.label_inputs import read_training_inputs
 
-_ENOUGH_NEW_TEXTS = 30
-_COHERENCE_TERMS, _LEAST_TEXTS_A_TOPIC = 10, 5
+# These are the values of a result's "basis".
+NEW_TEXTS, STORED, CROSS_VALIDATION = "new texts", "stored out-of-fold", "cross-validation"
 
 
 def evaluate(
     model: TopicModel,
-    texts: Any,
-    labels: Any = None,
+    texts: object,
+    labels: object = None,
     *,
-    groups: Iterable[Any] | None = None,
+    groups: Iterable[object] | None = None,
     topic_quality: bool = False,
-    seeds: int = USUAL_SEEDS,
+    seeds: int = DEFAULT_SEEDS,
 ) -> dict[str, Any]:
-    """Label figures for a supervised model, and topic quality if asked or if there are no labels.
+    """Measure a model's labels against the true ones, or the quality of its topics.
 
-    "basis" says what was measured: "new texts", or for training texts "stored out-of-fold",
+    Topics are measured if there are no labels, or if `topic_quality` asks for that too. In the
+    result, "basis" says what was measured: "new texts", or for training texts "stored out-of-fold",
     "cross-validation" or "refit". "trained_on" counts the given texts that were in training.
-    The stability of topics without labels is over so many `seeds`, each a fit; 1 leaves it out.
+
+    The stability of an unsupervised model's topics takes one fit per seed; `seeds=1` omits it.
     """
     texts, fitted = as_texts(texts), model.fitted_
     if not isinstance(seeds, Integral) or seeds < 1:
         raise UserError(f"seeds must be a whole number from 1 up, not {seeds!r}")
     if not fitted.labels.supervised:
-        return _open_topic_figures(fitted, texts, int(seeds))
+        return unsupervised_topic_metrics(fitted, texts, int(seeds))
     if labels is None:
-        return _topic_figures(fitted, texts, None)
+        return topic_metrics(fitted, texts, None)
+
     truth = read_truth(labels, n_texts(texts), fitted.labels)
-    figures = _label_figures(fitted, texts, truth, group_numbers(groups, n_texts(texts)))
-    return _topic_figures(fitted, texts, truth) | figures if topic_quality else figures
+    metrics = measure_labels(fitted, texts, truth, group_numbers(groups, n_texts(texts)))
+    if metrics["basis"] == STORED:
+        warn_of_training_texts("its out-of-fold figures from training")
+    elif metrics["basis"] == CROSS_VALIDATION:
+        warn_of_training_texts("figures from cross-validation with the model's settings")
+    else:
+        warn_of_overlap(metrics["trained_on"], len(truth.rows))
+    return {**(topic_metrics(fitted, texts, truth) if topic_quality else {}), **metrics}
 
 
 def cross_validate(
     model: TopicModel,
-    texts: Any,
-    labels: Any,
+    texts: object,
+    labels: object,
     folds: int = N_FOLDS,
-    groups: Iterable[Any] | None = None,
-    vocabulary: Any = None,
+    groups: Iterable[object] | None = None,
+    vocabulary: object = None,
 ) -> dict[str, Any]:
-    """Label figures pooled over folds, each answered by a copy of `model` fitted on the others.
+    """Measure a model's settings on every labelled text, each predicted without its own fold.
 
-    `model` need not be fitted. Texts that share a group stay in one fold, and copies count once.
-    `vocabulary` is as for `fit`; a fitted model brings its own.
+    `model` need not be fitted. Texts that share a group stay in one fold, and duplicates count
+    once. `vocabulary` is as for `fit`; a fitted model brings its own.
     """
     if not isinstance(model, LabeledSettings):
         raise UserError("cross-validation needs a supervised model")
     if not isinstance(folds, Integral) or folds < 2:
         raise UserError(f"folds must be a whole number from 2 up, not {folds!r}")
-    texts, fitted = as_texts(texts), getattr(model, "fitted_", None)
-    settings = (
-        unfitted(fitted) if fitted else type(model)(**model.plain() | {"encoder": model.encoder})
+    if model.__sklearn_is_fitted__():
+        settings, space = supervised_settings(model.fitted_), model.fitted_.labels
+        vocabulary = vocabulary or space.vocabulary or None
+    else:  # The copy leaves out the settings for checkpoints and TensorBoard.
+        settings, space = type(model)(**model.plain() | {"encoder": model.encoder}), None
+    texts, supervision = read_training_inputs(
+        settings, as_texts(texts), labels, vocabulary, groups, spelled_like=space
     )
-    extras = Extras(vocabulary=vocabulary or (fitted and fitted.labels.vocabulary) or None)
-    targets, space = known_labels(
-        settings, labels, n_texts(texts), extras, fitted and fitted.labels
-    )
-    if not len(targets.labelled):
+    if not supervision.truth.shape[0]:
         raise UserError("no text has a label to compare with")
-    texts, supervision = arrange(settings, texts, targets, space, groups)
-    rankings, n_folds, _, counted = across_folds(settings, texts, supervision, folds)
-    truth = supervision.truth
-    figures = out_of_fold_metrics(truth, rankings, counted, space.labels, truth.sum(0))
-    return {"basis": "cross-validation", "folds": n_folds, **figures}
+    rankings, truth, counted, n_folds = cross_val_predict(settings, texts, supervision, folds)
+    if n_folds < 2:
+        raise UserError(TOO_FEW_TO_CROSS_VALIDATE)
+    metrics = out_of_fold_metrics(truth, rankings, counted, supervision.labels.labels, truth.sum(0))
+    return {"basis": CROSS_VALIDATION, "folds": n_folds, **metrics}
 
 
-def stored_figures(model: FittedModel, documents: Documents, truth: Truth) -> dict[str, Any] | None:
-    """The ranker's figures from training, if these are the very texts and labels that it had."""
-    same = labelled_digest(documents, truth.matrix) == model.record.digest
-    return deepcopy(model.record.figures) if same else None
+def measure_labels(
+    model: FittedModel,
+    texts: Texts,
+    truth: Truth,
+    groups: np.ndarray,
+    predictions: UnbiasedPredictions | None = None,
+) -> LabelMetrics:
+    """Return the metrics that `evaluate` and the report both show for a file.
 
-
-def _label_figures(
-    model: FittedModel, texts: Texts, truth: Truth, groups: np.ndarray
-) -> dict[str, Any]:
+    If enough of the labelled texts are new to the model, it is measured on those. Otherwise the
+    metrics are out of fold: the ones from training if the file is the same, and else from
+    cross-validation. A caller that has `predict_unbiased`'s result can pass it, to spare a refit.
+    """
     documents = model.read(select(texts, truth.rows))
-    seen, examples = trained_on(model, documents), model.record.examples
-    counted = {"trained_on": int(seen.sum())}
-    if (rows := _rows_to_measure(seen)) is not None:
+    was_trained_on = trained_on(model, documents)
+    n_trained_on = int(was_trained_on.sum())
+    if (rows := new_rows(was_trained_on)) is not None:
         model.lexicon.warn_of_unknown_words(documents)
         rankings = model.rank_for(documents[rows], truth.matrix[rows])
-        figures = ranking_metrics(truth.matrix[rows], rankings, truth.labels, examples)
-        return {"basis": "new texts", **counted, **figures}
-    if stored := stored_figures(model, documents, truth):
-        _explain_why("its out-of-fold figures from training")
-        return {"basis": "stored out-of-fold", **counted, **stored}
-    _explain_why("figures from cross-validation with the model's settings")
-    answers = honest_answers(model, texts, truth, groups)
-    figures = answers.figures(model, truth)
-    return {"basis": "cross-validation", "folds": answers.n_folds, **counted, **figures}
-
-
-def _open_topic_figures(model: FittedModel, texts: Texts, n_seeds: int) -> dict[str, Any]:
-    # The refits meet the same texts.
-    encoder = CachingEncoder(model.encoder) if model.encoder else None
-    figures = _topic_figures(model, texts, None, encoder)
-    # Fits on a handful of texts would say nothing of the model's.
-    if n_seeds == 1 or n_texts(texts) < _LEAST_TEXTS_A_TOPIC * len(model.labels):
-        return figures
-    are_its_own = figures["trained_on"] >= 0.95 * max(model.record.n_texts, n_texts(texts))
-    by_topic = stability(model, texts, are_its_own, n_seeds, encoder)
-    for row, own in zip(figures["by_topic"], by_topic.tolist(), strict=True):
-        row["stability"] = own
-    return figures | {"stability": float(by_topic.mean()), "seeds": n_seeds}
-
-
-def _topic_figures(
-    model: FittedModel, texts: Texts, truth: Truth | None, encoder: CachingEncoder | None = None
-) -> dict[str, Any]:
-    """Every figure is of the same texts, by a model that never saw them."""
-    documents = model.lexicon.encode(texts)
-    seen = trained_on(model, documents) | trained_on(model, documents, unlabelled=True)
-    rows, judge, basis = _rows_to_measure(seen), model, "new texts"
-    if rows is None:
-        _explain_why(f"the topics of a refit without one text in {N_FOLDS}, measured on those")
-        folds = fold_numbers(documents)
-        if model.labels.supervised:
-            judge = _refit_on(model, texts, truth, folds > 0)
-        else:
-            judge = refit_topics(model, select(texts, np.flatnonzero(folds)), encoder)
-        rows = np.flatnonzero(folds == 0)
-        basis = "refit"
-    documents = judge.lexicon.encode(select(texts, rows))
-    topics = judge.top_terms(_COHERENCE_TERMS, None, PUBLIC_TERM_DOCUMENTS).terms
-    if judge is not model and not model.labels.supervised:
-        topics = topics[counterparts(model, judge)]
-    words = documents.keeping(documents.terms < judge.lexicon.n_topical)
-    umass = coherence.umass(words.terms, words.offsets, topics)
-    # A count matrix has no word order, so its one window is the whole document.
-    window = {} if words.ordered else {"window": max(len(words.terms), 1)}
-    npmi = coherence.npmi(words.terms, words.offsets, topics, **window)
-    c_v = coherence.c_v(words.terms, words.offsets, topics, **window)
-    by_topic = {"npmi": npmi.tolist(), "umass": umass.tolist(), "c_v": c_v.tolist()}
+        metrics = ranking_metrics(truth.matrix[rows], rankings, truth.labels, model.record.examples)
+        return {"basis": NEW_TEXTS, "trained_on": n_trained_on, **metrics}
+    if model.record.metrics and _is_training_data(model, documents, truth, groups[truth.rows]):
+        return {"basis": STORED, "trained_on": n_trained_on, **deepcopy(model.record.metrics)}
+    predictions = predictions or predict_unbiased(model, texts, truth, groups)
+    metrics = predictions.metrics(model, truth)
     return {
-        # The label figures may be of other texts, and then take the first two keys.
-        "basis": basis,
-        "texts": len(rows),
-        "topic_basis": basis,
-        "topic_texts": len(rows),
-        "trained_on": int(seen.sum()),
-        "perplexity": judge.perplexity(documents),
-        "npmi": float(npmi.mean()),
-        "umass": float(umass.mean()),
-        "c_v": float(c_v.mean()),
-        "diversity": coherence.diversity(topics),
-        "by_topic": [
-            {"topic": name, **{key: values[topic] for key, values in by_topic.items()}}
-            for topic, name in enumerate(model.labels.topic_names)
-        ],
+        "basis": CROSS_VALIDATION,
+        "folds": predictions.n_folds,
+        "trained_on": n_trained_on,
+        **metrics,
     }
 
 
-def _refit_on(
-    model: FittedModel, texts: Texts, truth: Truth | None, kept: np.ndarray
-) -> FittedModel:
-    refit = unfitted(model)
-    if truth is None and model.measured:
-        raise UserError("the model was trained on these texts; give their labels too, or new texts")
-    if not model.record.n_unlabelled:
-        refit.scorer, refit.encoder = "cosine", None  # the quickest, as only the topics matter
-    lists: list[Any] = [None] * len(kept)
-    if truth is not None and model.measured:
-        own = in_form("lists", truth.matrix[:, : len(model.labels)], model.labels.array)
-        for row, labels in zip(truth.rows, own, strict=True):
-            lists[row] = labels
-    targets = Targets("lists", list(compress(lists, kept)), [])
-    arranged = arrange(refit, select(texts, np.flatnonzero(kept)), targets, model.labels, None)
-    return fit_arranged(refit, *arranged, Extras()).model
-
-
-def _rows_to_measure(seen: np.ndarray) -> np.ndarray | None:
-    """The rows that the model itself may answer, or None if too few of them are new."""
-    if not seen.any():
-        return np.arange(len(seen))
-    if (~seen).sum() < min(_ENOUGH_NEW_TEXTS, seen.sum()):
-        return None
-    logger.warning(
-        "%d of the %d texts repeat training texts, so the model is measured on the other %d",
-        seen.sum(), len(seen), (~seen).sum(),
-    )  # fmt: skip
-    return np.flatnonzero(~seen)
-
-
-def _explain_why(instead: str) -> None:
-    logger.warning(
-        "The model was trained on these texts, and would score far better on them than on new "
-        "ones. Showing %s",
-        instead,
+def _is_training_data(
+    model: FittedModel, documents: Documents, truth: Truth, groups: np.ndarray
+) -> bool:
+    """Whether these are the very texts and labels of training, with no groups that it lacked."""
+    has_same_labels = labelled_digest(documents, truth.matrix) == model.record.digest
+    return has_same_labels and groups_digest(documents, groups) in (
+        None,
+        model.record.groups_digest,
     )
-
-
-def stability(
-    model: FittedModel,
-    texts: Texts,
-    are_its_own: bool,
-    n_seeds: int,
-    encoder: CachingEncoder | None,
-) -> np.ndarray:
-    """[topics] the share of each one's top words that fits with other seeds put together again.
-
-    Only the seed may differ, so for other texts than its own, a fit on those stands in for it.
-    """
-    first = model if are_its_own else refit_topics(model, texts, encoder)
-    others = (refit_topics(model, texts, encoder, step) for step in range(1, n_seeds))
-    topics = np.arange(len(model.labels))
-    shares = [shared_words(first, other)[topics, counterparts(first, other)] for other in others]
-    return np.mean(shares, 0)[topics if are_its_own else counterparts(model, first)]

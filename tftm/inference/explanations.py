@@ -18,7 +18,7 @@ def heaviest_words(
 ) -> list[list[WordEvidence]]:
     """For each column of one text's [tokens, labels] weights. A count matrix has no `text`."""
     # A guess stands apart from the known forms of its term.
-    kinds = 2 * tokens.terms + (0 if tokens.guessed is None else tokens.guessed)
+    kinds = 2 * tokens.terms + (0 if tokens.is_form_match is None else tokens.is_form_match)
     if tokens.vectors is not None and text is not None:
         # An encoder reads words that training never saw. Each is a kind of its own.
         new = np.flatnonzero(tokens.terms < 0)
@@ -27,12 +27,12 @@ def heaviest_words(
     distinct, kind_of_token = np.unique(kinds, return_inverse=True)
 
     def describe(kind: int, weight: float) -> WordEvidence:
-        term, guessed = divmod(kind, 2)
+        term, is_form_match = divmod(kind, 2)
         if text is None:
             return WordEvidence(term_names[term], weight, [])
         own = [(start, stop) for start, stop in spans[kinds == kind].tolist()]
         return WordEvidence(
-            spelled(text, *own[0]), weight, own, term_names[term] if guessed else None
+            spelled(text, *own[0]), weight, own, term_names[term] if is_form_match else None
         )
 
     by_label = []

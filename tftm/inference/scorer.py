@@ -1,164 +1,96 @@
-"""What every scorer provides, and the one graph that turns its scores into suggestions."""
+"""What every scorer provides, and the one graph that turns its scores into ranked suggestions."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import tensorflow as tf
-from scipy import sparse
 
-from tftm.data.documents import UNKNOWN, Documents
+from tftm.data.documents import UNKNOWN
 from tftm.data.label_space import LabelSpace
-from tftm.data.rankings import Choice, Rankings
-from tftm.runtime.overlap import Overlap
-from tftm.runtime.workers import WorkerGroup
+from tftm.data.rankings import Rankings
+from tftm.ranker.decision import DecisionRule, TextEvidence, count_labels
 from tftm.tensors.bags import Tokens
-from tftm.text.lexicon import Lexicon
 from tftm.topics.topic_model import Topics
 
-type State = dict[str, Any]  # plain values, arrays and sparse matrices, as a file holds them
 
-
-class Learned(NamedTuple):
-    """What a scorer, or one of the ranker's signals, is built from."""
-
-    state: State  # its own
-    topics: Topics
-    labels: LabelSpace
-
-
-class Names(NamedTuple):
-    """Labels' names, keywords and descriptions. Each label's come together, its own name first."""
-
-    documents: Documents
-    label: np.ndarray  # [phrases]
-    # [labels] those of a vocabulary. Of any other, a fit without its examples would know nothing.
-    listed: np.ndarray
-
-    def by_label(self, n_labels: int) -> sparse.csr_array:
-        """0/1 [labels, phrases]"""
-        size = len(self.label)
-        entries = (np.ones(size, np.float32), (self.label, np.arange(size)))
-        return sparse.csr_array(entries, shape=(n_labels, size))
-
-
-class Pool(Protocol):
-    """Unlabelled texts to learn from."""
-
-    documents: Documents
-
-    def seeded(self, labelled: Topics) -> Topics:
-        """The labelled texts' topics, with the labels' own words added."""
-
-    def sample(self, seeded: Topics, chances: sparse.csr_array, name: str) -> Topics:
-        """With the unlabelled texts' words added, given their [texts, labels] chances."""
-
-
-class Training(NamedTuple):
-    """What a supervised scorer learns from."""
-
-    lexicon: Lexicon
-    documents: Documents
-    labels: LabelSpace
-    truth: sparse.csr_array  # 0/1 [texts, labels]; an empty row means that no label applies
-    groups: np.ndarray  # [texts] equal where texts must share a fold
-    topics: Callable[[], Topics]  # which waits for the sampler
-    refit_topics: Callable[[np.ndarray, str], Topics]  # on some rows alone, under a name
-    remember: Callable[[str, Callable[[], Any]], Any]  # a step's result, perhaps from a checkpoint
-    names: Names
-    pool: Pool
-    questions: Documents | None  # other texts for the folds' models to answer
-    omit_signals: list[str]
-    seed: int
-    workers: WorkerGroup
-    overlap: Overlap
-    every_fold: bool  # whether all five folds are held out in turn, however many the texts are
-    repeats: np.ndarray | None = None  # [texts] as how many examples each counts
-
-
-class OutOfFold(NamedTuple):
-    """Training texts' rankings, each by a model that never saw it, and then any questions'."""
-
-    rankings: Rankings
-    n_folds: int
-    rows: np.ndarray  # those training texts, ascending
-    counted: np.ndarray  # places among them of one of each set of copies
-
-
-class Lessons(NamedTuple):
-    """What fitting a scorer gives."""
-
-    state: State
-    topics: Topics  # which may have learned from the pool
-    out_of_fold: OutOfFold | None = None
-    guessed: sparse.csr_array | None = None  # 0/1 [the pool's texts, labels]
-
-
-class Judgement(NamedTuple):
-    """Scores for the labels that a ranking could hold."""
+class Candidates(NamedTuple):
+    """The scores of the labels that a ranking could hold."""
 
     scores: tf.Tensor  # [texts, k]
-    labels: tf.Tensor | None = None  # [texts, k], or None for all in order
-    familiar: tf.Tensor | bool = True  # [texts] enough like the training texts to need a label
+    labels: tf.Tensor | None  # [texts, k], or None if the scores are of all labels in order.
+    typicality: tf.Tensor  # [texts] It is below 1 for a text that is unlike the training texts.
 
 
-class Scorer(ABC):
-    """Plain tf ops with dynamic shapes."""
+class Scorer[Params](ABC):
+    """Scores labels for a batch of texts, in plain tf ops with dynamic shapes.
 
-    choice: Choice
-    reads_minor_terms = False  # whether stop words, numbers and signs alone can give a label
-    reads_any_word = False  # whether words that it never saw can
-    # Scratch memory beyond a few rows of scores, from which batches are sized.
-    floats_a_text, floats_a_token = 0, 32
-    lookup_tables: Sequence[tf.lookup.StaticHashTable] = ()  # that its ops use
+    `SCORER_ABILITIES` says what each kind of scorer can learn from.
+    """
+
+    params_type: ClassVar[type]  # It is the class of what the model file stores for the scorer.
+    rule: DecisionRule  # It applies unless the user gives `top_k` or `threshold`.
+    reads_stop_words = False  # Whether stop words, numbers and signs alone can give a label.
+    reads_unknown_words = False
+    # Batches are sized by the scratch memory that scoring needs, beyond a few rows of scores.
+    floats_per_text = 0
+    floats_per_token = 32
+    lookup_tables: Sequence[tf.lookup.StaticHashTable] = ()  # An export must include these.
 
     @abstractmethod
-    def __init__(self, learned: Learned) -> None: ...
-
-    @classmethod
-    def fit(cls, training: Training) -> Lessons:
-        return Lessons({}, training.topics())
+    def __init__(self, params: Params, topics: Topics, labels: LabelSpace) -> None: ...
 
     @abstractmethod
     def scores(self, tokens: Tokens) -> tf.Tensor:
-        """[documents, labels], higher being better."""
-
-    def judge(self, tokens: Tokens, depth: tf.Tensor, allowed: tf.Tensor) -> Judgement:
-        """Of at least each text's best label, and its `depth` best `allowed` ones."""
-        return Judgement(self.scores(tokens))
-
-    def probabilities(self, scores: tf.Tensor) -> tf.Tensor:
-        """For each text's best scores in any order, or all of them. Rises with the score."""
-        return scores
+        """Return [texts, labels] scores, where higher is better."""
 
     @abstractmethod
-    def evidence(self, tokens: Tokens, labels: tf.Tensor) -> tf.Tensor:
-        """[tokens, k]: what each token adds to its document's own [documents, k] labels."""
+    def token_evidence(self, tokens: Tokens, labels: tf.Tensor) -> tf.Tensor:
+        """Return what each token adds, [tokens, k], to its text's own [texts, k] labels."""
+
+    def probabilities(self, scores: tf.Tensor) -> tf.Tensor:
+        """Turn [texts, k] scores, which must include each text's best, into probabilities."""
+        return scores
+
+    def candidates(self, tokens: Tokens, depth: tf.Tensor, is_allowed: tf.Tensor) -> Candidates:
+        """Score at least each text's best label, and its `depth` best allowed labels."""
+        return Candidates(self.scores(tokens), None, tf.ones([tokens.n_documents]))
 
     def rank(
-        self, n_topical: int, tokens: Tokens, depth: tf.Tensor, allowed: tf.Tensor, rule: tf.Tensor
+        self,
+        n_topical: int,
+        tokens: Tokens,
+        depth: tf.Tensor,
+        is_allowed: tf.Tensor,
+        rule: tf.Tensor,
     ) -> Rankings:
-        """The `depth` best `allowed` labels. `rule` holds the `Choice` of how many are given."""
-        topical = tokens.count((tokens.term >= 0) & (tokens.term < n_topical)) > 0
-        has_words = tokens.count(tokens.term >= 0) > 0 if self.reads_minor_terms else topical
-        if self.reads_any_word:
-            topical = has_words = tokens.count(tokens.term >= UNKNOWN) > 0
-        every_score, judged, familiar = self.judge(tokens, depth, allowed)
-        wanted = allowed if judged is None else tf.gather(allowed, judged)
-        scores, labels = tf.math.top_k(tf.where(wanted, every_score, -np.inf), depth)
-        if judged is not None:
-            labels = tf.gather(judged, labels, batch_dims=1)
-        present = tf.gather(allowed, labels) & has_words[:, None]
-        scores = tf.where(present, scores, 0.0)
-        # Probabilities may be relative to the best score, which need not be an allowed label's.
-        best = tf.reduce_max(every_score, 1, keepdims=True)
-        chances = tf.where(present, self.probabilities(tf.concat([best, scores], 1))[:, 1:], 0.0)
+        """Return each text's `depth` best allowed labels, and how many of them it gets.
 
-        choice = Choice(*tf.unstack(rule, len(Choice._fields)))
-        # Leaving out the best label must not force a poor one in, unless every text has just one.
-        forced = ((scores >= best) | (choice.least == choice.most)) & (topical & familiar)[:, None]
-        choice = choice._replace(least=tf.where(forced, choice.least, 0.0))
-        chosen = choice.chosen(scores, chances, tf.range(depth, dtype=tf.float32))
-        n_chosen = tf.reduce_sum(tf.cast(chosen, tf.int32), 1)
-        return Rankings(tf.where(present, labels, -1), scores, chances, n_chosen, has_words)
+        `rule` holds the fields of a `DecisionRule`, so one traced graph serves any `top_k`.
+        """
+        has_content_words = tokens.count((tokens.term >= 0) & (tokens.term < n_topical)) > 0
+        has_words = has_content_words
+        if self.reads_unknown_words:
+            has_words = has_content_words = tokens.count(tokens.term >= UNKNOWN) > 0
+        elif self.reads_stop_words:
+            has_words = tokens.count(tokens.term >= 0) > 0
+
+        candidates = self.candidates(tokens, depth, is_allowed)
+        may_rank = (
+            is_allowed if candidates.labels is None else tf.gather(is_allowed, candidates.labels)
+        )
+        scores, labels = tf.math.top_k(tf.where(may_rank, candidates.scores, -np.inf), depth)
+        if candidates.labels is not None:
+            labels = tf.gather(candidates.labels, labels, batch_dims=1)
+        is_ranked = tf.gather(is_allowed, labels) & has_words[:, None]
+        scores = tf.where(is_ranked, scores, 0.0)
+        # Probabilities may be relative to the best score, which need not be an allowed label's.
+        best = tf.reduce_max(candidates.scores, 1, keepdims=True)
+        probabilities = self.probabilities(tf.concat([best, scores], 1))[:, 1:]
+        probabilities = tf.where(is_ranked, probabilities, 0.0)
+
+        fields = tf.unstack(rule, len(DecisionRule._fields))
+        evidence = TextEvidence(has_content_words, candidates.typicality, best)
+        n_chosen = count_labels(DecisionRule(*fields), scores, probabilities, evidence)
+        return Rankings(tf.where(is_ranked, labels, -1), scores, probabilities, n_chosen, has_words)

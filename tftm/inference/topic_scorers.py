@@ -1,72 +1,110 @@
-"""Rough probabilities for scorers whose scores are none: from each score's ratio to the best."""
+"""The scorers that use the topic model alone."""
+
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import tensorflow as tf
 from scipy.optimize import minimize
 
-from tftm.data.rankings import Choice
-from tftm.inference.scorer import Learned, Lessons, Scorer, Training
+from tftm.data.label_space import LabelSpace
+from tftm.inference.scorer import Scorer
+from tftm.ranker.decision import DecisionRule
+from tftm.ranker.signals.signal import NoParams
+from tftm.sampling.fit_context import FitContext
 from tftm.tensors.bags import Bags, Tokens
 from tftm.tensors.graphs import eagerly, in_batches
-from tftm.tensors.term_table import TermTable
+from tftm.tensors.term_table import TermTable, in_columns
+from tftm.text.training_data import LabelledCorpus
+from tftm.topics.cosine import LabelCosines
 from tftm.topics.proportions import normalised
+from tftm.topics.topic_model import Topics
 from tftm.topics.weighting import in_float64
 
-_TEXTS, _DEPTH = 300, 30  # that the logistic curve is fitted on
-_USUAL_CURVE = np.array([2.0, 0.0])  # a weak pull towards it keeps separable data finite
-_TINY = 1e-9
+NO_TOPIC = -1
+# The calibration curve is fitted on the best labels of a few training texts.
+_CALIBRATION_TEXTS = 300
+_CALIBRATION_LABELS = 30
 
 
-class RelativeScorer(Scorer):
-    def __init__(self, learned: Learned) -> None:
-        self._curve = learned.state.get("logistic", _USUAL_CURVE)  # slope and intercept
-        self._least = learned.state.get("least", 0.0)
-        self.choice = Choice(*learned.state.get("choice", (0.5, 1, 1)))
+@dataclass(frozen=True)
+class Calibration:
+    """A logistic curve from the log of a score's ratio to the text's best, to a probability."""
+
+    slope: float = 2.0
+    intercept: float = 0.0
+    min_probability: float = 0.0
+    max_labels: int = 1  # The most labels that a training text had.
+
+
+class RatioScorer(Scorer[Calibration]):
+    """A supervised scorer whose scores are not probabilities, and get rough ones from a curve."""
+
+    params_type: ClassVar[type] = Calibration
+
+    def __init__(self, params: Calibration, topics: Topics, labels: LabelSpace) -> None:
+        self._calibration = params
+        self.rule = DecisionRule(threshold=0.5, min_labels=1, max_labels=params.max_labels)
 
     @classmethod
-    def fit(cls, training: Training) -> Lessons:
-        """Two numbers fitted on a few training texts: cheap, and rougher than the ranker's."""
-        documents, truth, workers = training.documents, training.truth, training.workers
-        scorer = cls(Learned({}, training.topics(), training.labels))
-        rows = np.random.default_rng([training.seed, 2]).permutation(len(documents))[:_TEXTS]
+    def calibrate(cls, topics: Topics, corpus: LabelledCorpus, context: FitContext) -> Calibration:
+        """Fit the curve on training texts. That is cheap, but rougher than the ranker's way."""
+        default, truth = Calibration(), corpus.truth
+        scorer = cls(default, topics, corpus.labels)
+        rng = np.random.default_rng([context.seed, 2])
+        rows = rng.permutation(len(corpus.documents))[:_CALIBRATION_TEXTS]
         scores = in_batches(
-            eagerly(scorer.scores), documents[rows], truth.shape[1], scorer.floats_a_token
+            eagerly(scorer.scores), corpus.documents[rows], truth.shape[1], scorer.floats_per_token
         )
-        labels = np.argsort(-scores, 1, kind="stable")[:, :_DEPTH]
-        ratios = _log_ratios(np.take_along_axis(scores, labels, 1)).numpy().astype(np.float64)
+        labels = np.argsort(-scores, 1, kind="stable")[:, :_CALIBRATION_LABELS]
+        log_ratios = _log_ratios(np.take_along_axis(scores, labels, 1)).numpy().astype(np.float64)
         signs = 2 * truth[rows[:, None], labels].toarray() - 1
+        start = np.array([default.slope, default.intercept])
 
         def loss(curve: np.ndarray) -> float:
-            errors = np.logaddexp(0, -signs * (curve[0] * ratios + curve[1]))
-            return errors.sum() + np.square(curve - _USUAL_CURVE).sum() / 2
+            log_losses = np.logaddexp(0, -signs * (curve[0] * log_ratios + curve[1]))
+            # The weak pull towards the default keeps the slope finite on separable data.
+            return log_losses.sum() + np.square(curve - start).sum() / 2
 
-        curve = minimize(loss, _USUAL_CURVE, bounds=[(0.1, None), (None, None)]).x.tolist()
-        most = max(workers.gather(int(np.diff(truth.indptr).max())))
+        slope, intercept = minimize(loss, start, bounds=[(0.1, None), (None, None)]).x.tolist()
         # The curve falls without limit as a score nears 0, but a few texts cannot show that a label
         # is impossible. Laplace's rule of succession gives the least probability that they support.
-        least = 1 / (scores.size + 2)
-        curve, least = workers.gather([curve, least])[0]
-        state = {"logistic": curve, "least": least, "choice": Choice(0.5, 1, most)}
-        return Lessons(state, training.topics())
+        min_probability = 1 / (scores.size + 2)
+        max_labels = max(context.workers.gather(int(np.diff(truth.indptr).max())))
+        # Every worker must end with the same model, so all take the first worker's curve.
+        slope, intercept, min_probability = context.workers.gather(
+            [slope, intercept, min_probability]
+        )[0]
+        return Calibration(slope, intercept, min_probability, max_labels)
 
     def probabilities(self, scores: tf.Tensor) -> tf.Tensor:
-        slope, intercept = self._curve
-        on_curve = in_float64(tf.sigmoid, slope * _log_ratios(scores) + intercept)
-        return self._least + (1 - self._least) * on_curve
+        curve = self._calibration
+        on_curve = in_float64(tf.sigmoid, curve.slope * _log_ratios(scores) + curve.intercept)
+        return curve.min_probability + (1 - curve.min_probability) * on_curve
 
 
-def _log_ratios(scores: tf.Tensor) -> tf.Tensor:
-    ratios = tf.math.divide_no_nan(scores, tf.reduce_max(scores, 1, keepdims=True))
-    return in_float64(tf.math.log, ratios + _TINY)
+class CosineScorer(RatioScorer):
+    """The paper's scorer: the cosine of a text's term counts with each label's row of Φ′."""
+
+    def __init__(self, params: Calibration, topics: Topics, labels: LabelSpace) -> None:
+        super().__init__(params, topics, labels)
+        self._cosines = LabelCosines(topics, labels)
+
+    def scores(self, tokens: Tokens) -> tf.Tensor:
+        bags = Bags.of_tokens(tokens, self._cosines.n_terms)
+        return in_columns(self._cosines.by_slot(bags), self._cosines.slot)
+
+    def token_evidence(self, tokens: Tokens, labels: tf.Tensor) -> tf.Tensor:
+        return self._cosines.token_evidence(tokens, labels)
 
 
-class PosteriorScorer(RelativeScorer):
-    """A label's share of the words, averaged with its share of Dependency-LDA's prior if any."""
+class PosteriorScorer(RatioScorer):
+    """A label's inferred share of the words, averaged with Dependency-LDA's prior, if any."""
 
-    def __init__(self, learned: Learned) -> None:
-        super().__init__(learned)
-        self._inference, self._labels = learned.topics.inference, learned.labels
-        self.floats_a_token = 2 * learned.topics.counts.n_topics
+    def __init__(self, params: Calibration, topics: Topics, labels: LabelSpace) -> None:
+        super().__init__(params, topics, labels)
+        self._inference, self._labels = topics.inference, labels
+        self.floats_per_token = 2 * topics.counts.n_topics
 
     def scores(self, tokens: Tokens) -> tf.Tensor:
         counts, prior = self._inference.infer(Bags.of_tokens(tokens, self._inference.n_terms))
@@ -74,8 +112,8 @@ class PosteriorScorer(RelativeScorer):
             return self._by_label(normalised(counts))
         return self._by_label(normalised(counts) + normalised(prior)) / 2
 
-    def evidence(self, tokens: Tokens, labels: tf.Tensor) -> tf.Tensor:
-        """The share of the text that each token gives to the label."""
+    def token_evidence(self, tokens: Tokens, labels: tf.Tensor) -> tf.Tensor:
+        """Return the share of the text that each token gives to the label."""
         bags = Bags.of_tokens(tokens, self._inference.n_terms)
         weights = tf.gather(tf.add(*self._inference.infer(bags, tokens.vector)), bags.document)
         shares = self._by_label(normalised(weights * self._inference.likelihoods(bags.term)))
@@ -91,12 +129,14 @@ class PosteriorScorer(RelativeScorer):
 
 
 class ProportionScorer(PosteriorScorer):
-    """For LDA: θ itself."""
+    """LDA's scorer: the text's topic proportions θ, which need no calibration."""
 
-    def __init__(self, learned: Learned) -> None:
-        super().__init__(learned)
-        self.choice = Choice(cut=0.25, least=1, most=4)
-        self.reads_any_word = learned.topics.reads_vectors
+    params_type = NoParams
+
+    def __init__(self, params: object, topics: Topics, labels: LabelSpace) -> None:
+        super().__init__(Calibration(), topics, labels)
+        self.rule = DecisionRule(threshold=0.25, min_labels=1, max_labels=4)
+        self.reads_unknown_words = topics.reads_vectors
 
     def scores(self, tokens: Tokens) -> tf.Tensor:
         return self._inference.proportions(tokens)
@@ -105,37 +145,44 @@ class ProportionScorer(PosteriorScorer):
         return scores
 
 
-NO_TOPIC = -1
+class ContextScorer(Scorer[NoParams]):
+    """CFS-LDA's scorer: the sum of Φ over the text's terms that are on the topic's list."""
 
+    params_type = NoParams
+    rule = DecisionRule(threshold=0.5, min_labels=0, max_labels=4)
 
-class ContextScorer(Scorer):
-    choice = Choice(cut=0.5, least=0, most=4)
-
-    def __init__(self, learned: Learned) -> None:
-        self._table = TermTable.of_matrix(learned.topics.term_weights("none"))
+    def __init__(self, params: NoParams, topics: Topics, labels: LabelSpace) -> None:
+        self._table = TermTable.of_matrix(topics.term_weights("none"))
 
     def scores(self, tokens: Tokens) -> tf.Tensor:
         return self._table.product(Bags.of_tokens(tokens, self._table.n_terms))
 
     def probabilities(self, scores: tf.Tensor) -> tf.Tensor:
-        """Each score's ratio to the best: with no labels, nothing can calibrate it."""
-        return tf.math.divide_no_nan(scores, tf.reduce_max(scores, 1, keepdims=True))
+        """Return each score's ratio to the best. Without labels, nothing can calibrate it."""
+        return _ratios(scores)
 
-    def evidence(self, tokens: Tokens, labels: tf.Tensor) -> tf.Tensor:
-        """Exact: a text's tokens add up to its score."""
+    def token_evidence(self, tokens: Tokens, labels: tf.Tensor) -> tf.Tensor:
         bags = Bags.of_tokens(tokens, self._table.n_terms)
         return bags.to_tokens(self._table.entries(bags, labels), tokens)
 
     def assign(self, tokens: Tokens) -> tuple[tf.Tensor, tf.Tensor]:
-        """Each token's topic, or NO_TOPIC, and the score that it and its neighbours give that.
+        """Return each token's topic, or NO_TOPIC, and the score that it and its neighbours give.
 
         Every token must be a topical term. Only the topics that list a token compete for it.
         """
-        own = self._table.rows(tokens.term)
-        rows = tf.pad(own, [[1, 1], [0, 0]])
+        rows = self._table.rows(tokens.term)
+        padded = tf.pad(rows, [[1, 1], [0, 0]])
         document = tf.pad(tokens.document, [[1, 1]], constant_values=-1)[:, None]
-        before = tf.where(document[:-2] == document[1:-1], rows[:-2], 0.0)
-        after = tf.where(document[2:] == document[1:-1], rows[2:], 0.0)
-        scores = tf.where(own > 0, before + own + after, 0.0)
+        before = tf.where(document[:-2] == document[1:-1], padded[:-2], 0.0)
+        after = tf.where(document[2:] == document[1:-1], padded[2:], 0.0)
+        scores = tf.where(rows > 0, before + rows + after, 0.0)
         best = tf.reduce_max(scores, 1)
         return tf.where(best > 0, tf.argmax(scores, 1, tf.int32), NO_TOPIC), best
+
+
+def _ratios(scores: tf.Tensor) -> tf.Tensor:
+    return tf.math.divide_no_nan(scores, tf.reduce_max(scores, 1, keepdims=True))
+
+
+def _log_ratios(scores: tf.Tensor) -> tf.Tensor:
+    return in_float64(tf.math.log, _ratios(scores) + 1e-9)

@@ -58,7 +58,7 @@ def is_suggestion(column: str) -> bool:
     return unnumbered(column) in map(plain, SUGGESTION_COLUMNS)
 
 
-def is_added(column: str) -> bool:
+def is_predict_column(column: str) -> bool:
     """Return whether `predict` wrote this column."""
     return is_suggestion(column) or unnumbered(column) in map(plain, FINAL_COLUMNS)
 

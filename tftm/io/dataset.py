@@ -17,7 +17,7 @@ from tftm.io import limits
 from tftm.io.columns.label_reader import LabelKey, LabelReader
 from tftm.io.options import ReadOptions, Schema
 from tftm.io.source import Source
-from tftm.io.table import cell_text, listed
+from tftm.io.table import cell_text, quote_names
 from tftm.io.vocabularies.loading import read_vocabulary
 from tftm.runtime.files import PathLike
 
@@ -75,7 +75,7 @@ class Corpus:
             lines.append(f"Labels: {len(counts):,}, {mean:.1f} a labelled document")
         if rare:
             lines[-1] += (
-                f"; {len(rare):,} in fewer than {RARE_BELOW} documents: {listed(rare, most=3)}"
+                f"; {len(rare):,} in fewer than {RARE_BELOW} documents: {quote_names(rare, most=3)}"
             )
         return "\n".join(lines)
 

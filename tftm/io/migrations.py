@@ -6,12 +6,28 @@ from typing import Any
 
 import numpy as np
 
+from tftm.runtime.archive import State
 from tftm.text.inflections import Inflections
-
-type State = dict[str, Any]
 
 # Format 1's network took the five word signals, their five gaps, and then six other inputs.
 _FORMAT_1_INPUTS = [0, 10, 5, 12, 1, 6, 15, 2, 7, 3, 8, 4, 9, 11, 14, 13]
+# Format 2's network took these inputs by position: the linear stacker's, and then each signal's.
+_FORMAT_2_FEATURES = {
+    "linear": "linear linear.log_softmax linear.gap linear.log_expected_labels",
+    "margin": "",
+    "keywords": "keywords keywords.gap keywords.strength",
+    "precision": "precision precision.gap",
+    "topic_cosine": "topic_cosine topic_cosine.gap",
+    "topic_ratio": "topic_ratio topic_ratio.gap",
+    "cooccurrence": "cooccurrence",
+    "label_frequency": "label_frequency",
+    "text_length": "text_length",
+    "guesses": "out_of_vocabulary_margin",
+    "known_share": "known_share",
+    "names": "names names.gap names.precision names.log_matches names.log_idf names.specificity "
+    "names.is_own_name names.coverage names.prominence",
+    "encoder": "name_vector name_vector.gap centre centre.gap kernel kernel.gap",
+}
 
 
 def from_format_1(old: State) -> State:
@@ -133,4 +149,56 @@ def _ranker_from_format_1(old: State, order: np.ndarray) -> State:
     }
 
 
-MIGRATIONS = {1: from_format_1}
+def from_format_2(old: State) -> State:
+    """Format 3 holds the same numbers under plainer names, and names the stacker's features."""
+    state = _renamed(old, scorer_state="scorer_params", reading="schema")
+    state["record"] = _renamed(old["record"], figures="metrics", named="has_name")
+    if not isinstance(state["record"].get("has_name"), np.ndarray):
+        state["record"]["has_name"] = None  # An unsupervised model held False here.
+    scorer = old["scorer_state"]
+    if old["scorer_name"] == "ranker":
+        state["scorer_params"] = _ranker_from_format_2(scorer)
+    elif scorer:  # The cosine and posterior scorers had a curve, and the others nothing.
+        slope, intercept = scorer["logistic"]
+        max_labels = scorer["choice"][2]
+        state["scorer_params"] = {"slope": slope, "intercept": intercept, "max_labels": max_labels}
+    return state
+
+
+def _ranker_from_format_2(old: State) -> State:
+    signals = dict(old["signals"])
+    if "names" in signals:
+        signals["names"] = _renamed(
+            signals["names"], facts="phrase_features", handicap="no_example_boost"
+        )
+    # A zero-shot model's keyword rule was written as a network's weights, and still works as one.
+    network = _renamed(
+        old["network"], first="hidden_weights", offsets="hidden_biases", second="output_weights",
+        direct="skip_weights",
+    )  # fmt: skip
+    features = (_FORMAT_2_FEATURES[part] for part in ["linear", *signals])
+    network["feature_names"] = " ".join(features).split()
+    weights, *offset = old["blend"]  # A model from format 1 has no offset.
+    return {
+        "ngrams": _renamed(old["units"], early_words="favour_early_words"),
+        "signals": signals,
+        "known_labels": old["trained"],
+        "shortlist_size": old["depth"],
+        "linear": {
+            "weights": _renamed(weights, names_alone="names_without_examples"),
+            "offset": offset[0] if offset else 0.0,
+        },
+        "stacker": {"prior": {}, "network": network},
+        "thresholds": {
+            "rule": old["choice"],
+            "typical_minimums": old["usual"],
+            "unlisted_probability": old["unlisted"],
+        },
+    }
+
+
+def _renamed(state: State, **new_names: str) -> State:
+    return {new_names.get(key, key): value for key, value in state.items()}
+
+
+MIGRATIONS = {1: from_format_1, 2: from_format_2}

@@ -3,15 +3,16 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from msgspec import ValidationError
 
 from tftm.data.label_space import LabelSpace, TopTerms
 from tftm.errors import UserError
 from tftm.io.migrations import MIGRATIONS
 from tftm.io.options import Schema
-from tftm.runtime.archive import DamagedArchive, read_archive, write_archive
+from tftm.runtime.archive import DamagedArchive, State, read_archive, write_archive
 from tftm.runtime.files import PathLike
 from tftm.settings.arguments import PUBLIC_TERM_DOCUMENTS
 from tftm.version import __version__
@@ -19,11 +20,11 @@ from tftm.version import __version__
 if TYPE_CHECKING:
     from tftm.inference.fitted_model import FittedModel
 
-FORMAT = 2
+FORMAT = 3
 _STORED_TERMS, _FEWEST_STORED_TERMS, _STORED_TERMS_IN_ALL = 100, 20, 600_000
 
 
-class Summary(NamedTuple):
+class ModelSummary(NamedTuple):
     labels: LabelSpace
     schema: Schema  # how its training file was read
     top_k: int = 0  # how many terms are stored for each topic; none, in an earlier format
@@ -40,7 +41,7 @@ def write_model(path: PathLike, model: FittedModel) -> None:
     words = [model.lexicon.terms_and_phrases[entry] for entry in used.tolist()]
     summary = {
         "labels": asdict(model.labels),
-        "reading": model.reading,
+        "reading": model.schema,
         "top_k": top_k,
         "top_terms": [terms, table.weights],
         "words": words,
@@ -49,14 +50,14 @@ def write_model(path: PathLike, model: FittedModel) -> None:
     write_archive(path, {"tftm": header, "summary": summary, "state": model.to_state()}, True)
 
 
-def read_summary(path: PathLike) -> Summary:
+def read_summary(path: PathLike) -> ModelSummary:
     """Also the quick check that a file is a model."""
     with _opening(path) as version:
-        if version < FORMAT:
-            return Summary(LabelSpace(**_read_state(path, version)["labels"]), Schema())
+        if version == 1:  # It had no summary.
+            return ModelSummary(LabelSpace(**_read_state(path, version)["labels"]), Schema())
         [own] = read_archive(path, ["summary"])
         labels, schema = LabelSpace(**own["labels"]), Schema(**own["reading"])
-        return Summary(labels, schema, own["top_k"], TopTerms(*own["top_terms"]), own["words"])
+        return ModelSummary(labels, schema, own["top_k"], TopTerms(*own["top_terms"]), own["words"])
 
 
 def is_model(path: PathLike) -> bool:
@@ -74,7 +75,7 @@ def read_model(path: PathLike) -> FittedModel:
         return FittedModel.of_state(_read_state(path, version))
 
 
-def _read_state(path: PathLike, version: int) -> dict[str, Any]:
+def _read_state(path: PathLike, version: int) -> State:
     [state] = read_archive(path, ["state"])
     for older in range(version, FORMAT):
         state = MIGRATIONS[older](state)
@@ -91,7 +92,7 @@ def _opening(path: PathLike) -> Iterator[int]:
                 f"{path} is in model format {version}, newer than {FORMAT}; upgrade tftm"
             )
         yield version
-    except (DamagedArchive, KeyError, TypeError, IndexError) as error:
+    except (DamagedArchive, ValidationError, KeyError, TypeError, IndexError) as error:
         raise UserError(f"{path} is damaged or is not a tftm model file") from error
     except OSError as error:
         raise UserError(f"cannot read the model {path}: {error.strerror}") from error

@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from tftm.data.documents import UNKNOWN
-from tftm.data.rankings import USUAL_DEPTH
+from tftm.data.rankings import DEFAULT_DEPTH
 from tftm.errors import UserError
 from tftm.inference.fitted_model import FittedModel
 from tftm.runtime.files import PathLike, scratch_folder
@@ -63,12 +63,14 @@ class _Served(tf.Module):
         super().__init__()
         scorer, lexicon = model.scorer, model.lexicon
         labels, names = [*map(str, model.labels.labels), ""], [*model.labels.names, ""]
-        depth = min(max(scorer.choice.most, USUAL_DEPTH), len(model.labels))
-        rule = np.array(scorer.choice, np.float32)
+        depth = min(max(scorer.rule.max_labels, DEFAULT_DEPTH), len(model.labels))
+        rule = np.array(scorer.rule, np.float32)
 
         def answer(tokens: Tokens) -> dict[str, tf.Tensor]:
-            ranked = scorer.rank(lexicon.n_topical, tokens, depth, tf.constant(model.usable), rule)
-            width = tf.maximum(tf.reduce_max(ranked.n_chosen), USUAL_DEPTH)
+            ranked = scorer.rank(
+                lexicon.n_topical, tokens, depth, tf.constant(model.suggestible_labels()), rule
+            )
+            width = tf.maximum(tf.reduce_max(ranked.n_chosen), DEFAULT_DEPTH)
             shown = (ranked.labels[:, :width] >= 0) & ranked.has_words[:, None]
             best = tf.where(shown, ranked.labels[:, :width], len(labels) - 1)
             return {
@@ -86,8 +88,8 @@ class _Served(tf.Module):
         def of_tokens(tokens: tf.Tensor) -> dict[str, tf.Tensor]:
             rows = tf.ragged.boolean_mask(tokens, tokens != "")
             terms = self._words.lookup(rows.values)
-            keys, guessed = (tf.zeros_like(terms, dtype) for dtype in (tf.int64, tf.bool))
-            return answer(Tokens.of_offsets(terms, rows.row_splits, keys, guessed))
+            keys, is_form_match = (tf.zeros_like(terms, dtype) for dtype in (tf.int64, tf.bool))
+            return answer(Tokens.of_offsets(terms, rows.row_splits, keys, is_form_match))
 
         # A SavedModel has to own every lookup table that its graph uses.
         self._scorers_tables = list(scorer.lookup_tables)

@@ -20,7 +20,7 @@ from tftm.io.columns.separators import DEFAULT_SEPARATORS
 from tftm.io.formats.opening import locate, open_table
 from tftm.io.formats.streams import read_blocks
 from tftm.io.options import ReadOptions, Schema
-from tftm.io.table import HEAD_ROWS, Cells, Table, cell_text, listed, peek
+from tftm.io.table import HEAD_ROWS, Cells, Table, cell_text, peek, quote_names
 from tftm.runtime.files import PathLike
 
 
@@ -168,8 +168,8 @@ class Source:
         marked = [index for index in others if marks.are_standard_marks(columns[index])]
         if len(marked) > 2:
             raise UserError(
-                f"{self.name} has {listed(self._names_of(chosen))} and also the 0/1 columns "
-                f"{listed(self._names_of(marked))}; say which hold the labels with --label_column, "
+                f"{self.name} has {quote_names(self._names_of(chosen))} and also the 0/1 columns "
+                f"{quote_names(self._names_of(marked))}; say which hold the labels with --label_column, "
                 "with commas between several"
             )
         return chosen
@@ -307,7 +307,7 @@ class Source:
         if not self.table.has_header:
             roles.clear()
         roles["labels split at"] = reader.separators if labels else []
-        choices = [f"{role} {listed(chosen)}" for role, chosen in roles.items() if chosen]
+        choices = [f"{role} {quote_names(chosen)}" for role, chosen in roles.items() if chosen]
         return f"{self.name}: {'; '.join([self.table.description, *choices])}"
 
 

@@ -76,7 +76,7 @@ def without_final_blanks(rows: Iterable[Row]) -> Iterator[Row]:
         yield number, cells
 
 
-def listed(names: Iterable[str], most: int = 20) -> str:
+def quote_names(names: Iterable[str], most: int = 20) -> str:
     """Join names for a one-line message: quoted, shortened, and with control characters escaped."""
     shown = [repr(name if len(name) <= 60 else name[:57] + "...") for name in names]
     more = f" and {len(shown) - most:,} more" if len(shown) > most else ""

@@ -1,62 +1,74 @@
-"""The texts that signals learn from, and how far each of their features goes with each label."""
+"""How strongly each column of the design matrix, such as a word, goes with each label.
+
+The association is the cosine between the set of rows that have the column and the set that have
+the label, less what chance would give. A label's most associated columns are its learned keywords.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from tftm.arrays import batches_by_cost, largest_in_rows, rows_of, with_values
-from tftm.ranker.training_set import Material
+from tftm.ranker.config import RankerConfig
 
-# Keyword signals are sums of fourth powers, so that a text's best keyword outweighs its length.
+# The tables hold fourth powers, so that in a sum a text's best word outweighs many weak ones.
 KEYWORD_POWER = 4
-SMOOTHING = 2.0  # texts
-_KEYWORDS_A_LABEL, _DISCOUNT = 60, 0.3
-_ENTRIES_AT_ONCE = 2_000_000
+_ENTRIES_PER_BATCH = 2_000_000
 
 
-class Examples:
-    """All labelled texts, or those outside one fold, and after them the labels' names."""
+class Associations(NamedTuple):
+    rows_per_column: np.ndarray  # [columns] The document frequency.
+    is_usable: np.ndarray  # [columns] Whether enough rows have it.
+    best: np.ndarray  # [columns] Its highest association with any label.
+    keywords: sparse.csr_array  # [labels, columns] Powers of associations; each row sums to 1.
+    keyword_totals: np.ndarray  # [labels] What each row summed to before it was scaled.
+    precisions: sparse.csr_array  # [labels, columns] Powers of P(label | column).
 
-    def __init__(self, material: Material, text_rows: np.ndarray, seed: list[int]) -> None:
-        self.material, self.generator = material, np.random.default_rng(seed)
-        self.features = features = material.features
-        self.text_rows, self.text_truth = text_rows, material.truth[text_rows]
-        self.label_texts = np.bincount(self.text_truth.indices, minlength=material.truth.shape[1])
-        self.rows = rows = np.append(text_rows, material.name_rows(self.label_texts))
-        self.truth = truth = material.truth[rows]
-        self.label_rows = np.bincount(truth.indices, minlength=truth.shape[1])
-        is_example, holds = material.marks(rows), material.holds()
-        self.feature_texts = (is_example @ holds).astype(np.int64)
-        self.usable = self.feature_texts >= features.least_texts
 
-        # These tables are [labels, features]. Whole, they would be as large as the corpus.
-        by_label = with_values(material.by_label, is_example[material.by_label.indices])
-        self.best_association = np.zeros(holds.shape[1], np.float32)  # each feature's
-        precisions, keywords = [], []
-        for labels in batches_by_cost(by_label @ np.diff(holds.indptr), _ENTRIES_AT_ONCE):
-            association, precision = self._associate(by_label[labels] @ holds, labels)
-            np.maximum.at(self.best_association, association.indices, association.data)
-            keywords.append(_strongest(association))
-            precisions.append(_strongest(precision))
-        self.precisions, strongest = (sparse.vstack(each, "csr") for each in (precisions, keywords))
-        self.keyword_strength = strongest.sum(1)
-        shares = strongest.data / self.keyword_strength[rows_of(strongest)]
-        self.keywords = with_values(strongest, shares)
+def fit_associations(
+    has_column: sparse.csr_array,
+    truth: sparse.csr_array,
+    rows: np.ndarray,
+    column_min_rows: np.ndarray,
+    config: RankerConfig,
+) -> Associations:
+    """Count over some `rows`, which may repeat, of 0/1 [rows, columns] and [rows, labels]."""
+    # Weighting the rows spares a copy of the design matrix for each fold.
+    row_weights = np.bincount(rows, minlength=truth.shape[0]).astype(np.float32)
+    by_label = truth.T.tocsr()
+    by_label = with_values(by_label, row_weights[by_label.indices])
+    rows_per_label = (row_weights @ truth).astype(np.float32)
+    rows_per_column = (row_weights @ has_column).astype(np.int64)
+    is_usable = rows_per_column >= column_min_rows
 
-    def _associate(
-        self, together: sparse.csr_array, labels: slice
-    ) -> tuple[sparse.csr_array, sparse.csr_array]:
-        """From some labels' counts of texts by feature: associations, and P(label | feature)."""
-        of_label = np.repeat(self.label_rows[labels].astype(np.float32), np.diff(together.indptr))
-        of_feature = self.feature_texts.take(together.indices).astype(np.float32)
-        excess = together.data - of_label * of_feature / len(self.rows) - _DISCOUNT
-        telling = (excess > 0) & self.usable.take(together.indices)
-        # The cosine of a feature's and a label's sets of texts, less chance.
-        sizes = np.sqrt((of_label + SMOOTHING) * (of_feature + SMOOTHING))
-        precision = together.data / (of_feature + SMOOTHING)
-        return with_values(together, telling * excess / sizes), with_values(
-            together, telling * precision
+    def strongest(together: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
+        table = largest_in_rows(with_values(together, values), config.keywords_per_label)
+        return table.power(KEYWORD_POWER)
+
+    best = np.zeros(has_column.shape[1], np.float32)
+    keywords, precisions = [], []
+    # The whole [labels, columns] table would be as large as the corpus, so labels go in batches.
+    for labels in batches_by_cost(by_label @ np.diff(has_column.indptr), _ENTRIES_PER_BATCH):
+        together = by_label[labels] @ has_column  # It counts the rows that have both.
+        with_label = np.repeat(rows_per_label[labels], np.diff(together.indptr))
+        with_column = rows_per_column.take(together.indices).astype(np.float32)
+        by_chance = with_label * with_column / len(rows)
+        excess = together.data - by_chance - config.association_discount
+        is_kept = (excess > 0) & is_usable.take(together.indices)
+        smoothing = config.count_smoothing
+        association = (
+            is_kept * excess / np.sqrt((with_label + smoothing) * (with_column + smoothing))
+        )
+        np.maximum.at(best, together.indices, association.astype(np.float32))
+        keywords.append(strongest(together, association))
+        precisions.append(
+            strongest(together, is_kept * (together.data / (with_column + smoothing)))
         )
 
-
-def _strongest(table: sparse.csr_array) -> sparse.csr_array:
-    return largest_in_rows(table, _KEYWORDS_A_LABEL).power(KEYWORD_POWER)
+    table = sparse.vstack(keywords, "csr")
+    totals = table.sum(1)
+    shares = with_values(table, table.data / totals[rows_of(table)])
+    return Associations(
+        rows_per_column, is_usable, best, shares, totals, sparse.vstack(precisions, "csr")
+    )

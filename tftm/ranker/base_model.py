@@ -1,108 +1,151 @@
-"""A ranker's list of signals: from texts to shortlists and the network's inputs."""
+"""All of a ranker's signals together: from texts to shortlists, and on to the stacker's features.
+
+Training and scoring share this code, so the stacker is fitted on just what it will be given.
+"""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, cast
+from typing import cast
 
+import msgspec
 import numpy as np
 import tensorflow as tf
 
-from tftm.inference.scorer import Learned
-from tftm.ranker import linear_stacker as blending
-from tftm.ranker.linear_stacker import Blend
-from tftm.ranker.ngrams import Units
-from tftm.ranker.signals import SIGNALS, Margin
-from tftm.ranker.signals.signal import Batch, Vote, own
+from tftm.data.label_space import LabelSpace
+from tftm.ranker.design_matrix import DesignMatrix, TrainingSplit
+from tftm.ranker.linear_stacker import LinearStacker, linear_features
+from tftm.ranker.ngrams import NgramCounter
+from tftm.ranker.plan import Fold
+from tftm.ranker.signals import SIGNALS
+from tftm.ranker.signals.margin import Margin
+from tftm.ranker.signals.signal import BaseScore, Features, ShortlistedBatch, TextBatch
 from tftm.tensors.bags import Tokens
+from tftm.topics.topic_model import Topics
 
-_OUT_OF_THE_RUNNING = -20.0
+type SignalParams = dict[str, object]  # What each signal's `fit` returned, by the signal's name.
+
+_UNKNOWN_LABEL_SCORE = -20.0  # It puts a label with no example and no name after all others.
 
 
-class Signals:
-    """Training and prediction share this code."""
+def fit_signals(design: DesignMatrix, names: Sequence[str], fold: Fold) -> SignalParams:
+    """Fit the named signals on every fold but `fold`, or on all texts if it is None."""
+    split = TrainingSplit(design, fold)
+    return {name: SIGNALS[name].fit(split) for name in names}
 
-    def __init__(self, learned: Learned, units: Units, known: np.ndarray) -> None:
-        """`known` marks the labels that have an example or a name."""
-        states = learned.state.items()
-        self.all = [SIGNALS[name](learned._replace(state=state)) for name, state in states]
-        self._units, self._n_topical = units, learned.topics.counts.n_terms
-        self._n_labels = len(known)
-        self._known = None if known.all() else tf.constant(known)
 
-    def read(self, tokens: Tokens, blend: Blend, depth: int, n_runners_up: Any = 0) -> Batch:
-        counts, values = self._units.read(tokens)
-        damped = counts._replace(value=values)
-        topical = damped.sums(tf.where(damped.term < self._n_topical, values, 0.0))
-        length, margin = tf.cast(1 + topical, tf.float64)[:, None], cast(Margin, self.all[0])
-        batch = Batch(tokens, counts, damped, length, margin.table, margin.norm(damped))
-        votes = {
-            voter: vote
-            for signal in self.all
-            for voter, vote in zip(signal.voters, signal.votes(batch), strict=True)
-        }
-        n_best = tf.minimum(depth + n_runners_up, self._n_labels)
-        contenders = self._contenders(votes, blend, n_best)
-        standings, best = tf.math.top_k(self.standings(votes, blend, contenders), n_best)
+def signal_params_of_state(state: Mapping[str, object]) -> SignalParams:
+    """Rebuild the signals' dataclasses from what a model file or a checkpoint holds."""
+    return {
+        name: msgspec.convert(saved, SIGNALS[name].params_type) for name, saved in state.items()
+    }
+
+
+class BaseModel:
+    """Fitted signals as tf ops. `known_labels` marks the labels that have an example or a name."""
+
+    def __init__(
+        self,
+        params: SignalParams,
+        topics: Topics,
+        labels: LabelSpace,
+        ngrams: NgramCounter,
+        known_labels: np.ndarray,
+    ) -> None:
+        self.signals = {name: SIGNALS[name](own, topics, labels) for name, own in params.items()}
+        self.score_names = [name for each in self.signals.values() for name in each.score_names]
+        self.known_labels = known_labels
+        self._ngrams, self._n_topical = ngrams, topics.counts.n_terms
+        self._is_known = None if known_labels.all() else tf.constant(known_labels)
+
+    def shortlist(
+        self, tokens: Tokens, linear: LinearStacker, size: int, n_runners_up: tf.Tensor | int = 0
+    ) -> ShortlistedBatch:
+        """Compute every base score, and find each text's best labels by the linear stacker."""
+        batch, base_scores = self._read(tokens), dict[str, BaseScore]()
+        for signal in self.signals.values():
+            base_scores |= signal.base_scores(batch)
+        n_best = tf.minimum(size + n_runners_up, len(self.known_labels))
+        contenders = self._contenders(base_scores, linear, n_best)
+        scores, best = tf.math.top_k(self.linear_scores(base_scores, linear, contenders), n_best)
         if contenders is not None:
             best = tf.gather(contenders, best)
-        shortlist, runners_up = tf.split(best, [depth, -1], 1)
-        standings, further = tf.split(standings, [depth, -1], 1)
-        return batch._replace(
-            votes=votes,
+        shortlist, runners_up = tf.split(best, [size, -1], 1)
+        shortlist_scores, runners_up_scores = tf.split(scores, [size, -1], 1)
+        return ShortlistedBatch(
+            **vars(batch),
+            base_scores=base_scores,
             shortlist=shortlist,
-            standings=standings,
+            shortlist_scores=shortlist_scores,
             runners_up=runners_up,
-            runners_up_standings=further,
+            runners_up_scores=runners_up_scores,
         )
 
-    def standings(
-        self, votes: Mapping[str, Vote], blend: Blend, labels: tf.Tensor | None = None
-    ) -> tf.Tensor:
-        """For all labels, for [k] of them, or for each text's own [texts, k]."""
-        standings = blend.standing({name: votes[name].total_at(labels) for name in blend.weights})
-        if self._known is None:
-            return standings
-        known = self._known if labels is None else tf.gather(self._known, labels)
-        return tf.where(known, standings, _OUT_OF_THE_RUNNING)
-
-    def inputs(
+    def linear_scores(
         self,
-        batch: Batch,
-        blend: Blend,
-        labels: tf.Tensor,
-        presences: Sequence[tf.Tensor] | None = None,
+        base_scores: Mapping[str, BaseScore],
+        linear: LinearStacker,
+        labels: tf.Tensor | None = None,
     ) -> tf.Tensor:
-        """[texts, k, inputs] for each text's own [texts, k] labels."""
-        standing = rivals = tf.cast(batch.standings, tf.float64)
+        """Combine the base scores of all labels (None), of [k] labels, or of [texts, k] labels."""
+        scores = linear.combine({name: base_scores[name].total(labels) for name in linear.weights})
+        if self._is_known is None:
+            return scores
+        is_known = self._is_known if labels is None else tf.gather(self._is_known, labels)
+        return tf.where(is_known, scores, _UNKNOWN_LABEL_SCORE)
+
+    def features(
+        self,
+        batch: ShortlistedBatch,
+        linear: LinearStacker,
+        labels: tf.Tensor,
+        scales: Mapping[str, tf.Tensor] | None = None,
+    ) -> Features:
+        """Return the stacker's features for each text's own [texts, k] labels, in that shape.
+
+        Explanations pass `scales`, which turn down each signal's evidence for those labels.
+        """
+        scores = shortlist_scores = tf.cast(batch.shortlist_scores, tf.float64)
         if labels is not batch.shortlist:
-            standing = tf.cast(self.standings(batch.votes, blend, labels), tf.float64)
-        for signal, presence in zip(self.all, presences or (), strict=False):
-            for voter in signal.voters:
-                if voter in blend.weights and (vote := batch.votes[voter]).words is not None:
-                    standing -= blend.weights[voter] * (1 - presence) * own(vote, labels)
-        columns = blending.inputs(standing, rivals)
-        for signal, presence in zip(self.all, presences or [1.0] * len(self.all), strict=True):
-            columns += signal.inputs(batch, labels, presence)
+            scores = tf.cast(self.linear_scores(batch.base_scores, linear, labels), tf.float64)
+        for signal_name, scale in (scales or {}).items():
+            for name in self.signals[signal_name].score_names:
+                base_score = batch.base_scores[name]
+                if name in linear.weights and base_score.from_text is not None:
+                    scores -= linear.weights[name] * (1 - scale) * base_score.text_part(labels)
+
+        features = linear_features(scores, shortlist_scores)
+        for signal_name, signal in self.signals.items():
+            added = signal.features(batch, labels, scales[signal_name] if scales else 1.0)
+            assert not added.keys() & features.keys(), f"{signal_name} reuses a feature's name"
+            features |= added
         shape = tf.shape(labels)
-        # Faster than stacking along the last axis.
-        return tf.transpose(tf.stack([tf.broadcast_to(each, shape) for each in columns]), [1, 2, 0])
+        return {name: tf.broadcast_to(value, shape) for name, value in features.items()}
+
+    def _read(self, tokens: Tokens) -> TextBatch:
+        counts, sublinear = self._ngrams.count(tokens)
+        topical = sublinear.sums(tf.where(sublinear.term < self._n_topical, sublinear.value, 0.0))
+        length = tf.cast(1 + topical, tf.float64)[:, None]
+        margin = cast(Margin, self.signals["margin"])
+        return TextBatch(tokens, counts, sublinear, length, margin.weights, margin.norm(sublinear))
 
     def _contenders(
-        self, votes: Mapping[str, Vote], blend: Blend, n_best: tf.Tensor
+        self, base_scores: Mapping[str, BaseScore], linear: LinearStacker, n_best: tf.Tensor
     ) -> tf.Tensor | None:
-        """The labels that may be among a text's `n_best`, ascending, or None for all.
+        """Return the labels that could be among a text's `n_best`, or None if any could.
 
-        Every vote's words say the same of most of a large vocabulary's labels. Those keep one
-        order for every text, so only the first few of them are in the running.
+        This only saves time. The labels that are in the shared column of every base score have
+        the same order for every text, so all but the first `n_best` of them can be skipped.
         """
-        slots = [vote.slot for vote in votes.values() if vote.words is not None]
+        slots = [score.slot for score in base_scores.values() if score.from_text is not None]
         if any(slot is None for slot in slots):
             return None
-        apart = tf.add_n(slots) > 0
+        has_own_column = tf.add_n(slots) > 0
+        zeros = tf.zeros(len(self.known_labels))
         constants = {
-            name: Vote(None, tf.zeros(self._n_labels) if vote.constant is None else vote.constant)
-            for name, vote in votes.items()
+            name: BaseScore(None, zeros if score.constant is None else score.constant)
+            for name, score in base_scores.items()
         }
-        alike = tf.where(apart, -np.inf, self.standings(constants, blend))
-        first = tf.math.top_k(alike, n_best).indices
-        contending = tf.tensor_scatter_nd_update(apart, first[:, None], tf.ones([n_best], tf.bool))
-        return tf.cast(tf.reshape(tf.where(contending), [-1]), tf.int32)
+        of_the_rest = tf.where(has_own_column, -np.inf, self.linear_scores(constants, linear))
+        first = tf.math.top_k(of_the_rest, n_best).indices
+        ones = tf.ones([n_best], tf.bool)
+        is_contender = tf.tensor_scatter_nd_update(has_own_column, first[:, None], ones)
+        return tf.cast(tf.reshape(tf.where(is_contender), [-1]), tf.int32)

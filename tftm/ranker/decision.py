@@ -1,54 +1,45 @@
-"""Learning how many labels to give."""
+"""The last step of every scorer: how many of a text's ranked labels it gets, if any.
 
-import numpy as np
-from scipy import sparse
+A text gets the labels that reach the threshold. If none does, it still gets its best label, unless
+the model abstains. Predictions, the exported graph and out-of-fold metrics all use `count_labels`.
+"""
 
-from tftm.data.rankings import Choice
-from tftm.metrics.label_metrics import averages
+from typing import NamedTuple
 
-_CUTS = np.arange(0.1, 0.61, 0.02)
-_USUAL_CUT = 0.35
-# Even where every training text has a label, this share of such texts may go without, so that
-# texts that fit none do.
-_BLANK_SHARE = 0.025
+import tensorflow as tf
+
+_MIN_TYPICALITY = 0.5
 
 
-def fit_choice(
-    labels: np.ndarray,
-    probabilities: np.ndarray,
-    right: np.ndarray,
-    truth: sparse.csr_array,
-    fitting: np.ndarray,
-    sizes: np.ndarray,
-) -> Choice:
-    """The cut with the best sum of micro and macro F1, for [texts, depth] rankings.
+class DecisionRule(NamedTuple):
+    threshold: float  # A label whose probability reaches this is given.
+    min_labels: int  # It is 0 if some training texts had no label.
+    max_labels: int
+    min_score: float = 0.0  # The user's own `threshold`, which is on scores.
+    abstain_below: float = 0.0  # `min_labels` does not hold for a best probability below this.
 
-    The floor is set by the texts that are `fitting` a label that the ranker knew. `sizes` are
-    the numbers of labels that texts have been seen to have.
-    """
-    best = probabilities[fitting, 0]
-    least, most = int(sizes.min(initial=1)), int(sizes.max(initial=1))
-    support = np.bincount(truth.indices, minlength=truth.shape[1])
-    place = np.arange(labels.shape[1])
-    # Only the labels that the lowest cut gives are in question, and some of them every cut gives.
-    possible, certain = (
-        Choice(cut, least, most).chosen(probabilities, probabilities, place)
-        for cut in (_CUTS[0], np.inf)
+
+class TextEvidence(NamedTuple):
+    """What is known of each text, apart from its ranking, that can make the model abstain."""
+
+    has_content_words: tf.Tensor  # [texts] Whether the scorer knows any word but stop words.
+    typicality: tf.Tensor  # [texts] See `out_of_distribution.py`.
+    best_score: tf.Tensor  # [texts, 1] It is the best of all labels, even of an excluded one.
+
+
+def count_labels(
+    rule: DecisionRule, scores: tf.Tensor, probabilities: tf.Tensor, evidence: TextEvidence
+) -> tf.Tensor:
+    """Return how many labels each text gets, from [texts, k] rankings with the best first."""
+    abstains = (
+        ~evidence.has_content_words
+        | (evidence.typicality < _MIN_TYPICALITY)
+        | (probabilities[:, 0] < rule.abstain_below)
     )
-    label, is_right = labels[possible], right[possible]
-    heights = np.where(certain, np.inf, probabilities)[possible]
-
-    def merit(cut: float) -> float:
-        chosen = heights >= cut
-        counts = [np.bincount(label, own, len(support)) for own in (chosen & is_right, chosen)]
-        figures = averages(np.stack([*counts, support]))
-        # With few texts F1 is noisy, so an unusual cut has to earn its place.
-        penalty = 10 * (cut - _USUAL_CUT) ** 2 / (len(labels) + 1) ** 0.5
-        return figures["micro_f1"] + figures["macro_f1"] - penalty
-
-    return Choice(round(float(max(_CUTS, key=merit)), 2), least, most, floor=fit_floor(best))
-
-
-def fit_floor(best: np.ndarray) -> float:
-    """From texts' best probabilities, the one below which a text need not get a label."""
-    return float(np.quantile(best[best > 0], _BLANK_SHARE, method="lower")) if best.any() else 0.0
+    rank = tf.range(tf.shape(scores)[1], dtype=tf.float32)
+    # Excluding the best label must not force a poor one in, unless every text has just one label.
+    may_be_forced = (scores >= evidence.best_score) | (rule.min_labels == rule.max_labels)
+    is_forced = (rank < rule.min_labels) & may_be_forced & ~abstains[:, None]
+    is_wanted = (probabilities >= rule.threshold) | is_forced
+    is_allowed = (rank < rule.max_labels) & (scores >= rule.min_score) & (scores > 0)
+    return tf.reduce_sum(tf.cast(is_wanted & is_allowed, tf.int32), 1)

@@ -1,105 +1,108 @@
-"""The blend: a weighted sum of the signals' votes, which gives each label its standing.
+"""The stacker's first layer: a weighted sum of the base scores, cheap enough for every label.
 
-It makes the shortlist, and the odds that the network corrects. Its few weights start at values
-that suit most corpora, and move as far as out-of-fold evidence takes them.
+Its few weights start at values that suit most corpora, and move as far as out-of-fold scores take
+them. A text's labels with the highest sums form its shortlist.
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 from scipy.optimize import minimize
 
-SHARPNESS = 5.0  # turns standings into shares of a text
-N_INPUTS = 4
+from tftm.ranker.config import RankerConfig
 
-# In log odds, from folds of eight corpora's training files.
-_BY_WORDS = {
-    "margin": 1.5,
-    "topic_cosine": 10.0,
-    "keywords": 0.3,
-    "names": 2.0,
-    "names_alone": 10.0,
-}
-_BY_ENCODER = {"name_vector": 1.5, "centre": 8.0, "kernel": 2.0}
-_BY_LABEL = {"label_prior": 0.7, "label_examples": -0.4}
-_WORDS_BESIDE_ENCODER = 0.35
-# The prior's standard deviations: of the log of a vote's weight, and of a `_BY_LABEL` weight.
-_LOG_SPREAD, _LABEL_SPREAD = 0.6, 0.4
+# Scores are on the scale of an SVM's margin. This factor turns them into logits.
+LOGIT_SCALE = 5.0
 
 
-class Blend(NamedTuple):
-    weights: dict[str, float]  # by voter
+@dataclass(frozen=True)
+class LinearStacker:
+    weights: dict[str, float]  # By the name of the base score.
     offset: float = 0.0
 
-    @classmethod
-    def usual(cls, voters: Sequence[str]) -> Blend:
-        share = _WORDS_BESIDE_ENCODER if set(voters) & set(_BY_ENCODER) else 1
-        usual = {name: share * each for name, each in _BY_WORDS.items()} | _BY_ENCODER | _BY_LABEL
-        return cls({name: usual[name] / SHARPNESS for name in voters})
-
-    def standing(self, votes: Mapping[str, tf.Tensor]) -> tf.Tensor:
-        return sum((weight * votes[name] for name, weight in self.weights.items()), self.offset)
+    def combine(self, base_scores: Mapping[str, tf.Tensor]) -> tf.Tensor:
+        return sum(
+            (weight * base_scores[name] for name, weight in self.weights.items()), self.offset
+        )
 
 
-class Ballots(NamedTuple):
-    """Out-of-fold votes on some candidates for each text."""
+class OutOfFoldScores(NamedTuple):
+    """Base scores for some candidate labels of each text, from models that never saw the text."""
 
-    votes: np.ndarray  # [texts, candidates, voters]
-    valid: np.ndarray  # [texts, candidates] False for a label that nothing was known of
-    right: np.ndarray  # [texts, candidates]
+    scores: np.ndarray  # [texts, candidates, base scores]
+    is_known: np.ndarray  # [texts, candidates] Whether the fold's model knew the label at all.
+    is_true: np.ndarray  # [texts, candidates]
 
 
-def fit_blend(voters: Sequence[str], ballots: Ballots) -> Blend:
-    """The most probable weights, if each text chooses its labels by their shares."""
-    votes, valid, right = ballots
-    usual = SHARPNESS * np.array(list(Blend.usual(voters).weights.values()))
-    by_label = np.isin(voters, list(_BY_LABEL))
-    answered = right.any(1)
-    barred = np.where(valid[answered], 0, -1e4)
-    targets = right[answered] / right[answered].sum(1, keepdims=True)
-    by_voter = votes[answered].reshape(-1, len(voters)).T.copy()
-    chosen = by_voter @ targets.ravel()
+def prior_linear_stacker(score_names: Sequence[str], config: RankerConfig) -> LinearStacker:
+    """Return the weights that are used before any labelled text has been seen."""
+    has_encoder = any(name in config.encoder_score_weights for name in score_names)
+    word_share = config.word_share_with_encoder if has_encoder else 1
+    logits = {name: word_share * weight for name, weight in config.word_score_weights.items()}
+    logits |= {**config.encoder_score_weights, **config.frequency_score_weights}
+    return LinearStacker({name: logits[name] / LOGIT_SCALE for name in score_names})
 
-    def weights_of(steps: np.ndarray) -> np.ndarray:
-        """`steps` are in standard deviations. The last moves all the texts' votes together."""
-        factors = np.exp(_LOG_SPREAD * (steps[:-1] + steps[-1]))
-        return np.where(by_label, usual + _LABEL_SPREAD * steps[:-1], usual * factors)
 
-    def loss(steps: np.ndarray) -> tuple[float, np.ndarray]:
-        weights = weights_of(steps)
-        log_odds = (weights @ by_voter).reshape(barred.shape) + barred
-        best = log_odds.max(1, keepdims=True)
-        odds = np.exp(log_odds - best)
+def fit_linear_stacker(
+    score_names: Sequence[str], data: OutOfFoldScores, config: RankerConfig
+) -> LinearStacker:
+    """Find the most probable weights, if each text picks its labels by a softmax over candidates.
+
+    The optimiser's variables are distances from the prior, in standard deviations. There is one
+    for each weight, and a last one that scales all weights but the labels' frequencies together.
+    """
+    prior = LOGIT_SCALE * np.array(list(prior_linear_stacker(score_names, config).weights.values()))
+    is_frequency = np.isin(score_names, list(config.frequency_score_weights))
+    has_label = data.is_true.any(1)
+    mask = np.where(data.is_known[has_label], 0, -1e4)
+    targets = data.is_true[has_label] / data.is_true[has_label].sum(1, keepdims=True)
+    scores = data.scores[has_label].reshape(-1, len(score_names)).T.copy()
+    target_sums = scores @ targets.ravel()
+
+    def weights_at(distances: np.ndarray) -> np.ndarray:
+        individual, shared = distances[:-1], distances[-1]
+        scaled = prior * np.exp(config.log_weight_std * (individual + shared))
+        return np.where(is_frequency, prior + config.frequency_weight_std * individual, scaled)
+
+    def loss_and_gradient(distances: np.ndarray) -> tuple[float, np.ndarray]:
+        weights = weights_at(distances)
+        logits = (weights @ scores).reshape(mask.shape) + mask
+        highest = logits.max(1, keepdims=True)
+        odds = np.exp(logits - highest)
         totals = odds.sum(1, keepdims=True)
-        slopes = by_voter @ (odds / totals).ravel() - chosen
-        slopes *= np.where(by_label, _LABEL_SPREAD, _LOG_SPREAD * weights)
-        total = steps @ steps / 2 + (best + np.log(totals)).sum() - weights @ chosen
-        return total, steps + np.append(slopes, slopes[~by_label].sum())
+        loss = distances @ distances / 2 + (highest + np.log(totals)).sum() - weights @ target_sums
+        gradient = scores @ (odds / totals).ravel() - target_sums
+        gradient *= np.where(
+            is_frequency, config.frequency_weight_std, config.log_weight_std * weights
+        )
+        return loss, distances + np.append(gradient, gradient[~is_frequency].sum())
 
-    start = np.zeros(len(voters) + 1)
-    found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(-8, 8)] * len(start))
-    weights = weights_of(found.x) / SHARPNESS
-    # A typical text's best label stands at 0, as it would by a margin.
-    offset = -np.median((votes @ weights).max(1)) if len(votes) else 0
-    return Blend(dict(zip(voters, weights.tolist(), strict=True)), float(offset))
-
-
-def inputs(standing: tf.Tensor, rivals: tf.Tensor) -> list[tf.Tensor]:
-    """The standing, the label's log share, its gap to the best, and a rough number of labels."""
-    odds = tf.exp(SHARPNESS * rivals)
-    log_share = SHARPNESS * standing - tf.math.log(tf.reduce_sum(odds, 1, keepdims=True))
-    expected = tf.reduce_sum(odds / (1 + odds), 1, keepdims=True)
-    return [standing, log_share, standing - rivals[:, :1], tf.math.log(expected)]
+    start = np.zeros(len(score_names) + 1)
+    bounds = [(-8, 8)] * len(start)
+    result = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds)
+    weights = weights_at(result.x) / LOGIT_SCALE
+    # The offset puts a typical text's best label at 0, where an SVM's margin would be.
+    offset = -np.median((data.scores @ weights).max(1)) if len(data.scores) else 0
+    return LinearStacker(dict(zip(score_names, weights.tolist(), strict=True)), float(offset))
 
 
-def prior_log_odds(inputs: tf.Tensor) -> tf.Tensor:
-    """What the standing and the log share, which lead the network's inputs, say by themselves."""
-    return inputs[..., 0] + inputs[..., 1] + 1
+def linear_features(scores: tf.Tensor, shortlist_scores: tf.Tensor) -> dict[str, tf.Tensor]:
+    """Describe some labels' [texts, k] scores in relation to those of the text's shortlist."""
+    odds = tf.exp(LOGIT_SCALE * shortlist_scores)
+    log_total = tf.math.log(tf.reduce_sum(odds, 1, keepdims=True))
+    expected_labels = tf.reduce_sum(odds / (1 + odds), 1, keepdims=True)
+    return {
+        "linear": scores,
+        "linear.log_softmax": LOGIT_SCALE * scores - log_total,
+        "linear.gap": scores - shortlist_scores[:, :1],
+        "linear.log_expected_labels": tf.math.log(expected_labels),
+    }
 
 
-def shares(rivals: tf.Tensor) -> tf.Tensor:
-    """[texts, depth] each shortlisted label's share of the text."""
-    odds = tf.exp(SHARPNESS * rivals)
+def shortlist_shares(shortlist_scores: tf.Tensor) -> tf.Tensor:
+    """Return the softmax of each text's scores over its shortlist."""
+    odds = tf.exp(LOGIT_SCALE * shortlist_scores)
     return odds / tf.reduce_sum(odds, 1, keepdims=True)

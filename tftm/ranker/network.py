@@ -1,152 +1,170 @@
-"""The small model that all labels share: from a label's signals to its log odds."""
+"""The stacker's learned part: a network with one hidden layer, which all labels share.
 
-from typing import NamedTuple
+It adds a correction to the prior's log odds. Its weights are penalised, so with few labelled texts
+the correction stays small.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 import tensorflow as tf
 
-from tftm.ranker.linear_stacker import prior_log_odds
+from tftm.ranker.plan import FitPlan, RandomStream
 from tftm.runtime.threads import map_in_threads, n_cores
 
-_HIDDEN, _BATCH, _RATE = 24, 512, 0.02
-_LEAST_SPREAD = 0.05
-_NETWORKS_A_THREAD = 3  # with fewer, threads mostly wait for Python's lock
+_MIN_STD = 0.05  # Standardising must not blow up a feature that hardly varies.
+_BIAS_PENALTY = 0.02  # Biases are penalised this much less than weights.
+_MIN_NETWORKS_PER_THREAD = 3  # With fewer, threads mostly wait for Python's lock.
 
 
-class Regimen(NamedTuple):
-    n_steps: int = 600
-    penalty: float = 10.0  # the precision of a Gaussian prior on the weights
-
-
-USUAL = Regimen()
-FOR_SOME_FOLDS = Regimen(1000, 5.0)  # makes up for the answers of the folds that are not held out
-
-
-class Network(NamedTuple):
-    """A correction, by one hidden layer, to what the blend alone suggests. With few
-    examples the correction stays small."""
-
-    low: np.ndarray  # [inputs] it never extrapolates beyond what it saw in training
+@dataclass(frozen=True)
+class Network:
+    feature_names: list[str]
+    low: np.ndarray  # [features] Inputs are clipped to the range that training saw.
     high: np.ndarray
-    first: np.ndarray  # [inputs, hidden]
-    offsets: np.ndarray  # [hidden]
-    second: np.ndarray  # [hidden, 1]
-    direct: np.ndarray  # [inputs, 1]
+    hidden_weights: np.ndarray  # [features, hidden units]
+    hidden_biases: np.ndarray  # [hidden units]
+    output_weights: np.ndarray  # [hidden units, 1]
+    skip_weights: np.ndarray  # [features, 1] A linear path that bypasses the hidden layer.
     intercept: np.ndarray  # [1]
 
-    def log_odds(self, inputs: tf.Tensor) -> tf.Tensor:
-        """[..., inputs] to [...], in float64."""
-        rows = tf.reshape(inputs, [-1, len(self.low)])
-        clipped = tf.maximum(tf.minimum(rows, self.high), self.low)
-        hidden = tf.nn.relu(clipped @ self.first + self.offsets)
-        correction = hidden @ self.second + clipped @ self.direct + self.intercept
-        return prior_log_odds(inputs) + tf.reshape(correction, tf.shape(inputs)[:-1])
-
-    def probabilities(self, inputs: tf.Tensor) -> tf.Tensor:
-        return tf.cast(tf.sigmoid(self.log_odds(tf.cast(inputs, tf.float64))), tf.float32)
+    def correction(self, features: Mapping[str, tf.Tensor]) -> tf.Tensor:
+        """Return what to add to the log odds. It and each feature are float64 [texts, k]."""
+        # Stacking and transposing is faster than stacking along the last axis.
+        inputs = tf.transpose(tf.stack([features[name] for name in self.feature_names]), [1, 2, 0])
+        rows = tf.reshape(inputs, [-1, len(self.feature_names)])
+        rows = tf.maximum(tf.minimum(rows, self.high), self.low)
+        hidden = tf.nn.relu(rows @ self.hidden_weights + self.hidden_biases)
+        output = hidden @ self.output_weights + rows @ self.skip_weights + self.intercept
+        return tf.reshape(output, tf.shape(inputs)[:-1])
 
 
 def fit_networks(
-    inputs: np.ndarray,
-    truth: np.ndarray,
-    usable: list[np.ndarray],
-    generator: np.random.Generator,
-    regimen: Regimen = USUAL,
+    features: Mapping[str, np.ndarray],
+    prior_log_odds: np.ndarray,
+    is_true: np.ndarray,
+    masks: list[np.ndarray],
+    plan: FitPlan,
 ) -> list[Network]:
-    """One network for each mask of usable examples, by Adam on the log loss, all side by side.
+    """Fit a network on the examples that each mask marks, by Adam on the log loss.
 
-    `inputs` is [texts, depth, inputs], in the shortlist's order; the others are [texts, depth].
+    An example is a text with one shortlisted label, so every array is [texts, shortlist size]. The
+    networks are trained side by side, because they are too small to keep a core busy alone.
     """
-    # Most examples are easy negatives far down a shortlist. Draw those less, and weigh them more.
-    chance = np.where(truth, 1, np.minimum(1.5 / (1 + np.arange(truth.shape[1])), 1)).ravel()
-    n_inputs, n_networks, n_steps = inputs.shape[2], len(usable), regimen.n_steps
-    rows = inputs.reshape(-1, n_inputs)
-    centre = rows.mean(0, np.float64).astype(np.float32)
-    # One table, so that a batch is one gather.
-    extras = (np.ones(len(rows)), prior_log_odds(rows), truth.ravel(), 1 / chance)
-    table = np.concatenate([rows - centre, np.stack(extras, 1)], 1, dtype=np.float32)
-    standard = table[:, :n_inputs]
-    variance = np.einsum("ij,ij->j", standard, standard) / len(rows)
-    spread = np.sqrt(variance + _LEAST_SPREAD**2)
-    standard /= spread
-    draws = np.stack([_draw(chance * mask.ravel(), generator, n_steps) for mask in usable], 1)
-    sizes = np.array([[max(mask.sum(), 1)] for mask in usable], np.float32)
-    mass = np.array([[chance @ mask.ravel()] for mask in usable], np.float32)
+    config, rng = plan.config, plan.rng(RandomStream.NETWORK)
+    n_features, n_networks = len(features), len(masks)
+    rows = np.stack(list(features.values()), 2).reshape(-1, n_features)
+    # Most examples are easy negatives far down a shortlist. They are drawn less, and weigh more.
+    by_rank = np.minimum(1.5 / (1 + np.arange(is_true.shape[1])), 1)
+    sampling_rate = np.where(is_true, 1, by_rank).ravel()
+    draws = [_draw_batches(sampling_rate * mask.ravel(), rng, plan) for mask in masks]
+    batches = np.stack(draws, 1)
 
-    # A row for each hidden unit and one for the direct path; a column for each input, one for the
-    # offset, and one for the row's weight in the correction.
-    start = np.zeros((_HIDDEN + 1, n_inputs + 2), np.float32)
-    start[:-1, :-2] = generator.normal(0, n_inputs**-0.5, (_HIDDEN, n_inputs))
-    start[:, -1] = np.append(generator.normal(0, 0.1, _HIDDEN), 1)
-    penalised = np.ones_like(start)
-    penalised[:, -2], penalised[-1, -1] = 0.02, 0
-    penalty, scale = regimen.penalty * penalised / sizes[..., None], mass / sizes / _BATCH
+    # The standardised features and four more columns form one table, so a batch is one gather.
+    mean = rows.mean(0, np.float64).astype(np.float32)
+    extra = (np.ones(len(rows)), prior_log_odds.ravel(), is_true.ravel(), 1 / sampling_rate)
+    table = np.concatenate([rows - mean, np.stack(extra, 1)], 1, dtype=np.float32)
+    centred = table[:, :n_features]
+    std = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(rows) + _MIN_STD**2)
+    centred /= std
 
-    def descend(some: np.ndarray) -> np.ndarray:
-        return _descend(start, table, draws[:, some], penalty[some], scale[some])
+    # A network is one matrix, with a row for each hidden unit and a last row for the linear path.
+    # Its columns are the features' weights, the bias, and the row's weight in the output.
+    initial = np.zeros((config.hidden_units + 1, n_features + 2), np.float32)
+    initial[:-1, :-2] = rng.normal(0, n_features**-0.5, (config.hidden_units, n_features))
+    initial[:, -1] = np.append(rng.normal(0, 0.1, config.hidden_units), 1)
+    is_penalised = np.ones_like(initial)
+    is_penalised[:, -2], is_penalised[-1, -1] = _BIAS_PENALTY, 0
+    # The loss is a mean over a network's examples, so its penalty is divided by their number.
+    n_examples = np.array([[max(mask.sum(), 1)] for mask in masks], np.float32)
+    total_rate = np.array([[sampling_rate @ mask.ravel()] for mask in masks], np.float32)
+    penalty = plan.network_penalty * is_penalised / n_examples[..., None]
+    loss_scale = total_rate / n_examples / config.batch_size
 
-    n_threads = min(n_cores(), max(n_networks // _NETWORKS_A_THREAD, 1))
-    shares = np.array_split(np.arange(n_networks), n_threads)
-    weights = np.concatenate(map_in_threads(descend, shares))
+    def train(networks: np.ndarray) -> np.ndarray:
+        return _adam(
+            initial, table, batches[:, networks], penalty[networks], loss_scale[networks],
+            config.learning_rate,
+        )  # fmt: skip
 
-    def unscaled(own: np.ndarray) -> Network:
-        layer = own[:, :-2].T / spread[:, None]
-        offsets = own[:, -2] - centre @ layer
-        first, direct = layer[:, :-1].copy(), layer[:, -1:].copy()
-        return Network(low, high, first, offsets[:-1], own[:-1, -1:].copy(), direct, offsets[-1:])
-
+    n_threads = min(n_cores(), max(n_networks // _MIN_NETWORKS_PER_THREAD, 1))
+    trained = np.concatenate(
+        map_in_threads(train, np.array_split(np.arange(n_networks), n_threads))
+    )
     low, high = rows.min(0).astype(np.float64), rows.max(0).astype(np.float64)
-    return list(map(unscaled, weights.astype(np.float64)))
+
+    def on_raw_features(matrix: np.ndarray) -> Network:
+        weights = matrix[:, :-2].T / std[:, None]
+        biases = matrix[:, -2] - mean @ weights
+        return Network(
+            feature_names=list(features),
+            low=low,
+            high=high,
+            hidden_weights=weights[:, :-1].copy(),
+            hidden_biases=biases[:-1],
+            output_weights=matrix[:-1, -1:].copy(),
+            skip_weights=weights[:, -1:].copy(),
+            intercept=biases[-1:],
+        )
+
+    return [on_raw_features(matrix) for matrix in trained.astype(np.float64)]
 
 
-def _descend(
-    start: np.ndarray, table: np.ndarray, draws: np.ndarray, penalty: np.ndarray, scale: np.ndarray
+def _draw_batches(rates: np.ndarray, rng: np.random.Generator, plan: FitPlan) -> np.ndarray:
+    """Return [steps, batch size] example numbers, each in proportion to its rate."""
+    shape = (plan.network_steps, plan.config.batch_size)
+    cumulative = np.cumsum(rates if rates.any() else rates + 1)
+    ends = np.rint(cumulative * (shape[0] * shape[1] / cumulative[-1])).astype(np.int64)
+    drawn = np.repeat(np.arange(len(rates)), np.diff(ends, prepend=0))
+    rng.shuffle(drawn)
+    return drawn.reshape(shape)
+
+
+def _adam(
+    initial: np.ndarray,
+    table: np.ndarray,
+    batches: np.ndarray,
+    penalty: np.ndarray,
+    loss_scale: np.ndarray,
+    learning_rate: float,
 ) -> np.ndarray:
-    """Some networks' weights, by Adam on [steps, networks, batch] rows of the table."""
-    weights = np.tile(start, (draws.shape[1], 1, 1))
-    mean, square = np.zeros_like(weights), np.zeros_like(weights)
-    for step, drawn in enumerate(draws, 1):
-        batch = table.take(drawn, 0)
-        prior, right, rarity = batch[..., -3], batch[..., -2], batch[..., -1]
-        gradient = gradients(weights, batch[..., :-3], prior, right, rarity * scale)
+    """Train networks on [steps, networks, batch size] rows of `table`, at a falling rate."""
+    weights = np.tile(initial, (batches.shape[1], 1, 1))
+    first_moment, second_moment = np.zeros_like(weights), np.zeros_like(weights)
+    for step, rows in enumerate(batches, 1):
+        batch = table.take(rows, 0)
+        prior, is_true, example_weight = batch[..., -3], batch[..., -2], batch[..., -1]
+        gradient = gradients(weights, batch[..., :-3], prior, is_true, example_weight * loss_scale)
         gradient += penalty * weights
-        mean += 0.1 * (gradient - mean)
-        square += 0.01 * (gradient**2 - square)
-        rate = _RATE * (1 - step / len(draws)) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
-        weights -= rate * mean / (np.sqrt(square) + 1e-8)
+        first_moment += 0.1 * (gradient - first_moment)
+        second_moment += 0.01 * (gradient**2 - second_moment)
+        rate = learning_rate * (1 - step / len(batches)) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
+        weights -= rate * first_moment / (np.sqrt(second_moment) + 1e-8)
     return weights
-
-
-def _draw(chances: np.ndarray, generator: np.random.Generator, n_steps: int) -> np.ndarray:
-    """[steps, batch] examples, each about as often as its chance says."""
-    running = np.cumsum(chances if chances.any() else chances + 1)
-    ends = np.rint(running * (n_steps * _BATCH / running[-1])).astype(np.int64)
-    drawn = np.repeat(np.arange(len(chances)), np.diff(ends, prepend=0))
-    generator.shuffle(drawn)
-    return drawn.reshape(n_steps, _BATCH)
 
 
 def gradients(
     weights: np.ndarray,
     inputs: np.ndarray,
     prior: np.ndarray,
-    truth: np.ndarray,
-    counted: np.ndarray,
+    is_true: np.ndarray,
+    example_weight: np.ndarray,
 ) -> np.ndarray:
-    """Of the weighted log loss. Every array's first axis runs over the networks, and the last of
-    the `inputs` is 1.
+    """Differentiate the weighted log loss. Every array's first axis runs over the networks.
 
-    By hand, as `tf.GradientTape` has to be traced in every new process, which takes longer.
+    The last of the `inputs` is 1, for the bias. This is written out because `tf.GradientTape`
+    has to be traced in every new process, which takes longer than the training does.
     """
-    layer, second = weights[..., :-1], weights[..., -1:]
-    sums = layer @ inputs.swapaxes(1, 2)
-    passes = (sums > 0).astype(sums.dtype)
-    passes[:, -1] = 1
-    sums *= passes
-    log_odds = prior + (second.swapaxes(1, 2) @ sums)[:, 0]
-    errors = counted * (0.5 + 0.5 * np.tanh(0.5 * log_odds) - truth)
-    passes *= errors[:, None]
-    slopes = passes @ inputs
-    of_second = sums @ errors[..., None]
-    of_second[:, -1] = 0  # the direct path's stays 1
-    return np.concatenate([slopes * second, of_second], 2)
+    layer, output_weights = weights[..., :-1], weights[..., -1:]
+    activations = layer @ inputs.swapaxes(1, 2)
+    is_active = (activations > 0).astype(activations.dtype)
+    is_active[:, -1] = 1  # The linear path has no ReLU.
+    activations *= is_active
+    log_odds = prior + (output_weights.swapaxes(1, 2) @ activations)[:, 0]
+    errors = example_weight * (0.5 + 0.5 * np.tanh(0.5 * log_odds) - is_true)
+    is_active *= errors[:, None]
+    of_layer = (is_active @ inputs) * output_weights
+    of_output = activations @ errors[..., None]
+    of_output[:, -1] = 0  # The linear path's output weight stays at 1.
+    return np.concatenate([of_layer, of_output], 2)

@@ -13,7 +13,6 @@ from typing import NotRequired, TypedDict
 
 import numpy as np
 
-from tftm.active.mistakes import find_mistakes, list_mistakes
 from tftm.data.targets import read_truth
 from tftm.data.texts import as_texts, n_texts
 from tftm.errors import UserError
@@ -21,7 +20,7 @@ from tftm.estimators.base import TopicModel
 from tftm.inference.fitted_model import FittedModel
 from tftm.report import label_map
 from tftm.report.examples import list_examples
-from tftm.report.measures import judge
+from tftm.report.measures import measure_accuracy
 from tftm.report.tallies import CountOptions, Tally, count_texts, count_unmatched
 from tftm.report.word_lists import term_lists
 from tftm.runtime.files import PathLike
@@ -73,14 +72,10 @@ def gather_contents(
     given = read_truth(labels if supervised else None, size, model.labels, optional=True)
 
     counts = count_texts(estimator, texts, labels, groups, count_options)
-    quality, figures, answers = judge(model, texts, given, groups, bool(examples or mistakes))
-    for item, metrics in zip(items, figures, strict=False):
-        if metrics["support"] or metrics["suggested"]:
-            item["figures"] = metrics
-    ranked = answers.rankings if answers else None
-    likely_mistakes = []
-    if mistakes and ranked:
-        likely_mistakes = list_mistakes(find_mistakes(model, given, ranked, figures), given)
+    accuracy = measure_accuracy(model, texts, given, groups, bool(examples), mistakes)
+    for number, metrics in accuracy.by_label.items():
+        items[number]["figures"] = metrics
+    ranked = accuracy.rankings
 
     return {
         "supervised": supervised,
@@ -95,10 +90,10 @@ def gather_contents(
         # Their numbers follow those of the labels that the model has.
         "unseen": list(map(str, given.labels[len(model.labels) :])),
         **_neighbours(model, items, counts["groups"], min_documents),
-        **list_examples(model, texts, given, ranked, likely_mistakes, ids, int(examples)),
+        **list_examples(model, texts, given, ranked, accuracy.mistakes, ids, int(examples)),
         **term_lists(model, min_documents),
         **counts,
-        **quality,
+        **accuracy.overall,
         **_describe_model(model),
     }
 

@@ -1,7 +1,8 @@
 """Storing nested plain values, arrays and sparse matrices in one zip file, with no pickle.
 
 Each named part is a JSON member. An array stands in it as {"$array": member}, the member being in
-NumPy's .npy format. The zip's checksums reveal any damage.
+NumPy's .npy format. A dataclass is stored as a dict, and a NamedTuple as a list.
+ The zip's checksums reveal any damage.
 """
 
 import io
@@ -9,6 +10,7 @@ import json
 import zipfile
 import zlib
 from collections.abc import Iterable, Mapping
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,10 @@ _DAMAGE_ERRORS = (
     zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, OSError, RuntimeError,
     SyntaxError, TypeError,
 )  # fmt: skip
+
+
+# What an archive gives back is unchecked, until its reader converts it to typed values.
+type State = dict[str, Any]
 
 
 class DamagedArchive(Exception):
@@ -37,6 +43,8 @@ def write_archive(path: PathLike, parts: Mapping[str, object], compress: bool = 
         def store(value: object) -> object:
             if isinstance(value, np.generic):
                 return value.item()
+            if is_dataclass(value):
+                return {field.name: getattr(value, field.name) for field in fields(value)}
             if hasattr(value, "tocsr"):
                 rows = value.tocsr()
                 return {"$sparse": [rows.data, rows.indices, rows.indptr], "shape": rows.shape}
@@ -58,7 +66,7 @@ def write_archive(path: PathLike, parts: Mapping[str, object], compress: bool = 
 def read_archive(path: PathLike, names: Iterable[str]) -> list[Any]:
     """Read only the named parts. Raise OSError if the file cannot be opened at all."""
 
-    def restore(entry: dict[str, Any]) -> object:
+    def restore(entry: State) -> object:
         if isinstance(entry.get("$array"), str):
             # Read whole first, so that the checksum vouches for the size that the header claims.
             return np.load(io.BytesIO(zipped.read(entry["$array"])), allow_pickle=False)

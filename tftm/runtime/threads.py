@@ -50,7 +50,7 @@ def using_cores(n_jobs: int | None) -> Iterator[None]:
         _core_limit.reset(token)
 
 
-def bound_tensorflow(n_jobs: int | None) -> None:
+def limit_tensorflow_threads(n_jobs: int | None) -> None:
     """Limit TensorFlow's thread pools to `n_jobs` cores for the life of the process.
 
     Call it only from a program that owns its process, before the first op.

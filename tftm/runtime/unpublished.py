@@ -85,3 +85,14 @@ def add_transposed_product(
     """Do `total += matrix[rows].T @ dense`, for contiguous arrays of the matrix's dtype."""
     stored = (matrix.indptr[rows.start : rows.stop + 1], matrix.indices, matrix.data)
     _sparsetools.csc_matvecs(len(total), *dense.shape, *stored, dense.ravel(), total.ravel())
+
+
+class HidesFittedAttributes:
+    """Keeps an estimator's fitted attributes out of its display in a notebook.
+
+    scikit-learn would build dense Φ for it, and print private terms. It has no published way to
+    turn that off. On an upgrade, the test of a notebook's display shows whether this still works.
+    """
+
+    def _get_fitted_attr_html(self, doc_link: str = "") -> dict[str, object]:
+        return {}

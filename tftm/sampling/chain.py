@@ -19,7 +19,7 @@ from tftm.sampling.open_layout import OpenLayout
 from tftm.sampling.problem import Problem, TopicTerms
 from tftm.sampling.sweep import joined
 from tftm.sampling.watcher import Watcher
-from tftm.settings.schedule import CHECK_INTERVAL, MOST_BURN_IN, Schedule, is_stable, next_reading
+from tftm.settings.schedule import CHECK_INTERVAL, MAX_BURN_IN, Schedule, is_stable, next_reading
 
 _WORK_PER_CALL = 50_000_000  # about half a second, so that Ctrl-C and the bar stay prompt
 
@@ -205,9 +205,7 @@ class Chain:
             record.alpha,
             record.beta,
         )
-        if record.first_sample is None and (
-            is_stable(record.curve) or record.sweep >= MOST_BURN_IN
-        ):
+        if record.first_sample is None and (is_stable(record.curve) or record.sweep >= MAX_BURN_IN):
             record.first_sample = record.sweep
             if not is_stable(record.curve):
                 logger.warning("Perplexity was still falling after %d sweeps", record.sweep)

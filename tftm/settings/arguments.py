@@ -12,10 +12,11 @@ from typing import Any, Protocol, get_args
 
 from tftm.errors import SettingError, UserError
 from tftm.settings.schedule import Schedule
+from tftm.settings.scorer_abilities import SCORER_ABILITIES, ScorerAbilities
 
 # `terms`, the report and TensorBoard hide terms found in fewer texts: they may be private.
 PUBLIC_TERM_DOCUMENTS = 3
-USUAL_SEEDS = 3  # over which `evaluate` measures the stability of topics
+DEFAULT_SEEDS = 3  # over which `evaluate` measures the stability of topics
 TERM_WEIGHTINGS = ("none", "tfitf", "tfitf-sqrt", "tfitf-weight", "tfitf-entropy", "distinctive")
 VOCABULARY_LANGUAGE_HELP = (
     "The language in which a vocabulary's labels are shown, by English name or code. By default "
@@ -185,9 +186,13 @@ class LabeledSettings(ModelSettings):
     )
     vocabulary_language: str | None = _setting(None, VOCABULARY_LANGUAGE_HELP)
 
+    @property
+    def abilities(self) -> ScorerAbilities:
+        return SCORER_ABILITIES[self.scorer]
+
     def check(self, n_workers: int = 1) -> None:
         super().check(n_workers)
-        if self.encoder is not None and self.scorer != "ranker":
+        if self.encoder is not None and not self.abilities.uses_encoder:
             raise SettingError("encoder", f"needs the scorer ranker, not {self.scorer}")
 
     def needs_one_worker(self) -> str | None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from tftm.errors import UserError
 
 CHECK_INTERVAL = 10  # sweeps between readings of perplexity
-MOST_BURN_IN = 2000
+MAX_BURN_IN = 2000
 _USUAL_SAMPLES, _USUAL_INTERVAL = 10, 5
 _STABLE_READINGS, _STABLE_GAIN = 2, 0.002
 

@@ -12,7 +12,7 @@ class Tokens(NamedTuple):
     document: tf.Tensor  # [tokens] int32, ascending
     n_documents: tf.Tensor
     key: tf.Tensor = None  # [tokens] int64 hash of the word, known or not; 0 unless from a string
-    guessed: tf.Tensor = None  # [tokens] whether the term is an out-of-vocabulary match
+    is_form_match: tf.Tensor = None  # [tokens] whether the term is an out-of-vocabulary match
     vector: tf.Tensor = None  # [documents, width] from an encoder
     word_vector: tf.Tensor = None  # [tokens, width] of each word alone, while explaining
 

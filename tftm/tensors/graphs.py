@@ -23,7 +23,7 @@ _DOCUMENT_SPECS = (
     tf.TensorSpec([None, None], tf.float32),  # the words' vectors
 )
 _NO_VECTORS = np.zeros((0, 0), np.float32)
-_FLOATS_A_BATCH = 4_000_000  # the working memory of one batch
+_FLOATS_PER_BATCH = 4_000_000  # the working memory of one batch
 # This executor runs a graph's ops in turn. The default one hands them from thread to thread, which
 # costs more than a small op. Batches fill the cores instead.
 _SEQUENTIAL_EXECUTOR = "SINGLE_THREADED_EXECUTOR"
@@ -48,7 +48,7 @@ def in_batches(
         return tf.nest.map_structure(np.asarray, result)
 
     costs = documents.lengths * floats_per_token + floats_per_text
-    parts = map_in_threads(run, batches_by_cost(costs, _FLOATS_A_BATCH, even=True))
+    parts = map_in_threads(run, batches_by_cost(costs, _FLOATS_PER_BATCH, even=True))
     return tf.nest.map_structure(lambda *arrays: np.concatenate(arrays), *parts)
 
 
@@ -57,7 +57,7 @@ def eagerly(function: Callable) -> Callable:
     return lambda batch, *others: function(Tokens.of_offsets(*_arrays(batch)), *others)
 
 
-def graph_of(function: Callable, *extra: tf.TensorSpec) -> Callable:
+def trace_for_documents(function: Callable, *extra: tf.TensorSpec) -> Callable:
     """Trace a function of `Tokens` once, for batches of `Documents` of any size."""
 
     def of_arrays(*arrays: tf.Tensor) -> object:
@@ -71,11 +71,13 @@ def graph_of(function: Callable, *extra: tf.TensorSpec) -> Callable:
 
 def _arrays(batch: Documents) -> tuple[np.ndarray, ...]:
     keys = np.zeros(len(batch.terms), np.int64) if batch.keys is None else batch.keys
-    guessed = np.zeros(len(batch.terms), bool) if batch.guessed is None else batch.guessed
+    is_form_match = (
+        np.zeros(len(batch.terms), bool) if batch.is_form_match is None else batch.is_form_match
+    )
     vectors = (
         _NO_VECTORS if table is None else table for table in (batch.vectors, batch.word_vectors)
     )
-    return batch.terms, batch.offsets, keys, guessed, *vectors
+    return batch.terms, batch.offsets, keys, is_form_match, *vectors
 
 
 @on_cpu()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tftm.data.documents import UNKNOWN, Documents
-from tftm.data.phrases import MOST_TERMS, Phrases, at_places, keys_of
+from tftm.data.phrases import MAX_PHRASE_TERM_ID, Phrases, packed_keys, run_values
 from tftm.settings.arguments import PUBLIC_TERM_DOCUMENTS
 
 _MAX_TOKENS = 3_000_000  # a larger corpus is subsampled
@@ -35,7 +35,7 @@ def find_phrases(
 
     A phrase begins and ends with a topical term.
     """
-    if texts.linked is None or len(words) > MOST_TERMS:
+    if texts.linked is None or len(words) > MAX_PHRASE_TERM_ID:
         return Phrases()
     texts = texts[rows[:: len(texts.terms) // _MAX_TOKENS + 1]]
     assert texts.linked is not None
@@ -46,7 +46,7 @@ def find_phrases(
     may_be_inside = (common & np.fromiter(map(str.isalpha, words), bool, len(words)))[texts.terms]
 
     def collocations(starts: np.ndarray, length: int, min_share: float) -> _Ngrams:
-        ngrams = _count_ngrams(at_places(texts.terms, np.flatnonzero(starts), length), word_terms)
+        ngrams = _count_ngrams(run_values(texts.terms, np.flatnonzero(starts), length), word_terms)
         first, last = term_uses[ngrams.terms[:, 0]], term_uses[ngrams.terms[:, -1]]
         frequent = ngrams.uses >= min_share * np.minimum(first, last)
         beyond_chance = ngrams.uses * len(terms) >= _MIN_LIFT * first * last
@@ -59,7 +59,7 @@ def find_phrases(
         *map(np.concatenate, zip(_standalone_bigrams(bigrams, trigrams), trigrams, strict=True))
     )
     ngrams = ngrams.only(np.argsort(-ngrams.uses, kind="stable")[:_MAX_PHRASES])
-    ngrams = ngrams.only(np.argsort(keys_of(ngrams.terms)))
+    ngrams = ngrams.only(np.argsort(packed_keys(ngrams.terms)))
 
     is_topical = (ngrams.terms != UNKNOWN) & (ngrams.terms < n_topical)
     shares = np.where(is_topical, ngrams.uses[:, None] / term_uses[ngrams.terms].clip(1), 0)
@@ -72,12 +72,14 @@ def find_phrases(
 
 def _count_ngrams(occurrences: np.ndarray, word_terms: np.ndarray) -> _Ngrams:
     """Count n-grams from the [occurrences, 3] words, leaving out those too rare to be shown."""
-    keys, uses = np.unique(keys_of(occurrences), return_counts=True)
-    # Undo `keys_of`, which packs three numbers into 21 bits each.
-    words = (keys[:, None] >> np.array([42, 21, 0]) & MOST_TERMS) - 1
+    keys, uses = np.unique(packed_keys(occurrences), return_counts=True)
+    # Undo `packed_keys`, which packs three numbers into 21 bits each.
+    words = (keys[:, None] >> np.array([42, 21, 0]) & MAX_PHRASE_TERM_ID) - 1
     terms = np.append(word_terms, UNKNOWN)[words]
     order = np.argsort(-uses, kind="stable")
-    _, commonest, ngram = np.unique(keys_of(terms)[order], return_index=True, return_inverse=True)
+    _, commonest, ngram = np.unique(
+        packed_keys(terms)[order], return_index=True, return_inverse=True
+    )
     ngrams = _Ngrams(
         terms[order[commonest]], words[order[commonest]], np.bincount(ngram, uses[order])
     )
@@ -86,10 +88,10 @@ def _count_ngrams(occurrences: np.ndarray, word_terms: np.ndarray) -> _Ngrams:
 
 def _standalone_bigrams(bigrams: _Ngrams, trigrams: _Ngrams) -> _Ngrams:
     """Drop the bigrams that are mostly part of a longer phrase, such as "barrels per"."""
-    keys, inside = keys_of(bigrams.terms), np.zeros(len(bigrams.uses))
+    keys, inside = packed_keys(bigrams.terms), np.zeros(len(bigrams.uses))
     for first, last in (0, 1), (1, 2):
         parts = trigrams.terms[:, [first, 1, last]]
         parts[:, 1] = UNKNOWN
-        listed = np.isin(keys_of(parts), keys)
-        np.add.at(inside, np.searchsorted(keys, keys_of(parts)[listed]), trigrams.uses[listed])
+        listed = np.isin(packed_keys(parts), keys)
+        np.add.at(inside, np.searchsorted(keys, packed_keys(parts)[listed]), trigrams.uses[listed])
     return bigrams.only(2 * inside < bigrams.uses)

@@ -33,7 +33,7 @@ def fit_lexicon(
     workers: WorkerGroup = SINGLE_WORKER,
     columns: Sequence[str] | None = None,
     keep_keys: bool = False,
-    phrases_in: Callable[[list[str]], list[str]] = lambda languages: [],
+    label_phrases_for: Callable[[list[str]], list[str]] = lambda languages: [],
     has_vocabulary: bool = False,
 ) -> tuple[Lexicon, Documents]:
     """Learn a lexicon from the texts, and return it with the texts as term ids.
@@ -42,7 +42,7 @@ def fit_lexicon(
     triples the documents' memory. `has_vocabulary` says that the labels come from a controlled
     vocabulary.
 
-    `phrases_in` returns the labels' names in the texts' languages. They are appended to the
+    `label_phrases_for` returns the labels' names in the texts' languages. They are appended to the
     returned documents, but add to no frequency. A word that only they hold is a minor term, which
     the ranker sees and the topic model does not.
     """
@@ -58,7 +58,7 @@ def fit_lexicon(
     uses_by_word = dict(zip(words, word_uses.tolist(), strict=True))
     languages = _choose_languages(settings, from_strings, uses_by_word)
     n_text_words = len(words)
-    word_list = with_label_phrases(word_list, phrases_in(languages))
+    word_list = with_label_phrases(word_list, label_phrases_for(languages))
     _, words, documents, keys = word_list
     word_uses = np.pad(word_uses, (0, len(words) - n_text_words))
     word_document_counts = np.pad(word_document_counts, (0, len(words) - n_text_words))

@@ -1,7 +1,7 @@
 """The table from words to terms that a fit learns, and its use on new texts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain, repeat
 from typing import Any
@@ -17,7 +17,7 @@ from tftm.runtime.threads import map_in_threads, on_cpu
 from tftm.text import tokenizer
 from tftm.text.inflections import Inflections
 from tftm.text.languages import has_compounds
-from tftm.text.reader import NO_SPANS, TermReader
+from tftm.text.term_reader import NO_SPANS, TermReader
 from tftm.text.words import TextForm
 
 _MIN_TOKENS_TO_WARN = 50  # fewer tokens say too little about the share of unknown words
@@ -44,15 +44,6 @@ class Lexicon:
     tokenizer_version: int
     expected_unknown_share: float  # of a new text's tokens, if it is like the training texts
     phrases: Phrases = Phrases()  # noqa: RUF009 (it is immutable, and older files lack it)
-
-    def to_state(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
-    @classmethod
-    def of_state(cls, state: dict[str, Any]) -> Lexicon:
-        state = state | {"inflections": Inflections(*state["inflections"])}
-        state["phrases"] = Phrases(*state.get("phrases", ()))
-        return cls(**state)
 
     def encode(self, texts: Texts) -> Documents:
         """Return the texts as term ids."""
@@ -166,13 +157,15 @@ class Lexicon:
             raise UserError("every token of a token list must be a string")
         terms = np.fromiter(map(self._word_terms.get, tokens, repeat(UNKNOWN)), np.int32)
         missed = np.flatnonzero(terms == UNKNOWN)
-        guessed = np.zeros(len(terms), bool)
+        is_form_match = np.zeros(len(terms), bool)
         if self.form == "strings" and len(missed):
             # Read these tokens as strings, so that they get case folding and matching too.
             read = self.encode([tokens[index] for index in missed])
             is_one_word = read.lengths == 1
-            terms[missed[is_one_word]], guessed[missed[is_one_word]] = (
+            terms[missed[is_one_word]], is_form_match[missed[is_one_word]] = (
                 read[is_one_word].terms,
-                read[is_one_word].guessed,
+                read[is_one_word].is_form_match,
             )
-        return replace(Documents.of_lengths(terms, list(map(len, texts))), guessed=guessed)
+        return replace(
+            Documents.of_lengths(terms, list(map(len, texts))), is_form_match=is_form_match
+        )

@@ -1,24 +1,16 @@
 """CFS-LDA's feature selection: each topic's anchor and list, and the terms' assignment."""
 
-from typing import NamedTuple, cast
+from collections.abc import Container, Sequence
+from functools import partial
 
 import numpy as np
 from scipy import sparse
 
 from tftm.data.documents import UNKNOWN
-from tftm.data.texts import Texts
-from tftm.errors import UserError
-from tftm.inference.explanations import spelled
-from tftm.inference.fitted_model import FittedModel
-from tftm.inference.topic_scorers import NO_TOPIC, ContextScorer
-from tftm.tensors.graphs import eagerly, in_batches
-
-
-class AssignedTerm(NamedTuple):
-    word: str  # as the text spells it
-    topic: str | None  # None if no topic lists the term
-    score: float  # Φ of the term and its two neighbours under that topic
-    span: tuple[int, int]  # [start, stop) characters, or for a token list, tokens
+from tftm.data.label_space import LabelSpace
+from tftm.data.privacy import Support
+from tftm.settings.arguments import PUBLIC_TERM_DOCUMENTS
+from tftm.topics.topic_model import Topics
 
 
 def find_anchors(topic_term_counts: sparse.csr_array) -> np.ndarray:
@@ -48,18 +40,29 @@ def anchor_correlations(counts: sparse.csr_array, anchors: np.ndarray) -> sparse
     return sparse.csr_array(entries, shape=(len(anchors), n_terms))
 
 
-def assign_terms(model: FittedModel, texts: Texts) -> list[list[AssignedTerm]]:
-    if not isinstance(texts, list):
-        raise UserError("assigning terms needs their order; give strings or token lists")
-    words, spans = model.lexicon.locate(texts)
-    topical = (words.terms != UNKNOWN) & (words.terms < model.lexicon.n_topical)
-    documents, assign = words.keeping(topical), eagerly(cast(ContextScorer, model.scorer).assign)
-    topics, scores = in_batches(assign, documents, 1, 6 * len(model.labels))
-    assigned: list[list[AssignedTerm]] = [[] for _ in texts]
-    columns = (column.tolist() for column in (documents.rows, topics, scores, spans[topical]))
-    for row, topic, score, (start, stop) in zip(*columns, strict=True):
-        name = None if topic == NO_TOPIC else model.labels.names[topic]
-        assigned[row].append(
-            AssignedTerm(spelled(texts[row], start, stop), name, score, (start, stop))
-        )
-    return assigned
+def anchor_names(
+    topics: Topics,
+    anchors: np.ndarray,
+    labels: LabelSpace,
+    given: Container[int],
+    words: Sequence[str],
+    support: Support,
+) -> list[str]:
+    """Name each topic after its anchor, unless the user has `given` it a name.
+
+    Where topics share an anchor, those with less of it add their next listed term.
+    """
+    is_public = partial(
+        support.public, label_of_topic=labels.label_of_topic, least=PUBLIC_TERM_DOCUMENTS
+    )
+    table, names = topics.top_terms(10, is_public, "none"), list(labels.names)
+    for topic in np.argsort(-topics.counts.matrix().max(0).toarray().ravel(), kind="stable"):
+        anchor = anchors[topic]
+        if topic in given or anchor == UNKNOWN or support.by_term[anchor] < PUBLIC_TERM_DOCUMENTS:
+            continue
+        word = words[anchor]
+        others = (other for other, _ in table.of_topic(topic, words, 10) if other != word)
+        choices = [word, *(f"{word}/{other}" for other in others), f"{word} {topic}"]
+        free = (name for name in choices if name.strip() and name not in names)
+        names[topic] = next(free, names[topic])
+    return names

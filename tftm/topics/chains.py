@@ -1,104 +1,134 @@
-"""A model states its `Problem`; here its chains are run and watched, and become its topics."""
+"""Running a model's Gibbs chains, with their TensorBoard curves, and making topics of them."""
 
 import html
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
 from tftm.data.documents import Documents
 from tftm.data.label_space import LabelSpace
+from tftm.data.privacy import Support
 from tftm.data.splits import assign_folds
-from tftm.sampling.chain import ChainRecord, lay_out
-from tftm.sampling.fit_context import Run
+from tftm.sampling.chain import ChainRecord, ChainResult, lay_out
+from tftm.sampling.fit_context import FitContext
 from tftm.sampling.problem import Problem, TopicTerms
+from tftm.settings.arguments import PUBLIC_TERM_DOCUMENTS, ModelSettings
 from tftm.settings.schedule import Schedule
+from tftm.text.training_data import TokenizedCorpus
 from tftm.topics.main_topic import Guide
 from tftm.topics.topic_model import Topics
 
-_TOPICS_IN_TENSORBOARD = 200
-_LEAST_FOLDS, _TEXTS_A_FOLD = 10, 500  # one fold is held out for TensorBoard's curve
+type Rows = np.ndarray | slice
+type Alpha = float | np.ndarray
+
+_MAX_TOPICS_IN_TENSORBOARD = 200
+# TensorBoard's held-out curve is measured on one fold: a tenth of the texts, and at most about 500.
+_MIN_FOLDS = 10
+_TEXTS_PER_FOLD = 500
 
 
-class Sampled(NamedTuple):
+class SampledTopics(NamedTuple):
     topics: Topics
-    record: ChainRecord  # the best chain's, with the seconds of all
-    sizes: dict[str, int]  # the layout's, which a later chain may borrow
+    record: ChainRecord  # The best chain's record, with the seconds that all chains took.
+    # A later chain that is padded to the same sizes reuses this one's compiled sweep.
+    layout_sizes: dict[str, int] | None
 
 
-def topics_of(
-    run: Run, counts: TopicTerms, alpha: Any, beta: float, guide: Guide | None = None
+def make_topics(
+    settings: ModelSettings,
+    counts: TopicTerms,
+    alpha: Alpha,
+    beta: float,
+    guide: Guide | None = None,
 ) -> Topics:
-    settings = run.settings
     weighting = (settings.term_weighting, float(settings.eta), float(settings.gamma))
     return Topics(counts, alpha, beta, weighting, guide=guide)
 
 
 def sample_topics(
-    run: Run,
+    corpus: TokenizedCorpus,
     labels: LabelSpace,
-    problem_of: Callable[[Any], Problem],
+    problem_for: Callable[[Rows], Problem],
+    settings: ModelSettings,
+    context: FitContext,
     new_text_prior: float | None = None,
     learn_priors: bool = False,
     guide: Guide | None = None,
-) -> Sampled:
-    """`problem_of` takes rows, or `slice(None)` for all. A new text's prior is by default α."""
+) -> SampledTopics:
+    """Run `settings.n_chains` chains on the whole corpus, and combine them.
 
-    def perplexity_of(texts: Documents) -> Callable[[TopicTerms, Any, float], float]:
-        return lambda counts, alpha, beta: topics_of(
-            run, counts, new_text_prior or alpha, beta, guide
-        ).perplexity(texts)
+    `problem_for` states the sampler's problem for some rows of the corpus. `new_text_prior` is a
+    new text's prior for one topic; by default it is the chain's own α.
+    """
 
-    def page(counts: TopicTerms) -> str:
-        return _top_terms_page(run, labels, topics_of(run, counts, 0, beta))
+    def topics_from(counts: TopicTerms, alpha: Alpha, beta: float) -> Topics:
+        return make_topics(settings, counts, new_text_prior or alpha, beta, guide)
 
-    layout, schedule = lay_out(problem_of(slice(None)), run.workers), run.settings.schedule()
-    beta = layout.problem.beta
-    watching = None if run.held_out is None else perplexity_of(run.held_out)
-    estimates = []
-    for name in (f"chain-{number + 1}" for number in range(run.settings.n_chains)):
-        watcher = run.watcher(name, held_out_perplexity=watching, top_terms=page)
-        estimates.append(run.chain(name, layout, schedule, watcher, learn_priors=learn_priors))
-    sizes = layout.sizes
-    del layout
-    best = min(estimates, key=lambda estimate: estimate.record.curve[-1][1])
-    # Chains can be averaged only where a topic is the same in each, since it is its label.
-    same = labels.supervised and labels.topics_per_label == 1 and labels.background_topics <= 1
-    kept = [estimate.counts for estimate in (estimates if same else [best])]
-    mean = sum(counts.matrix() for counts in kept) / len(kept)
-    counts = TopicTerms.of_matrix(mean, np.mean([each.topic_frequency for each in kept], 0))
-    record = replace(
-        best.record, sweep_seconds=sum(each.record.sweep_seconds for each in estimates)
-    )
+    def perplexity_on(texts: Documents) -> Callable[[TopicTerms, Alpha, float], float]:
+        return lambda counts, alpha, beta: topics_from(counts, alpha, beta).perplexity(texts)
 
-    if run.logdir and watching is None and run.workers.size == 1:
-        # A chain of its own, so that asking for curves does not change the model.
-        n_folds = max(_LEAST_FOLDS, len(run.documents) // _TEXTS_A_FOLD)
-        folds = assign_folds(
-            run.documents.fingerprints(), np.random.default_rng([run.seed, 1]), n_folds
+    layout = lay_out(problem_for(slice(None)), context.workers)
+    beta, sizes, support = layout.problem.beta, layout.sizes, cache(corpus.term_support)
+
+    def top_terms_page(counts: TopicTerms) -> str:
+        return _top_terms_page(topics_from(counts, 0, beta), labels, corpus, support())
+
+    held_out_curve = None if context.held_out is None else perplexity_on(context.held_out)
+    chains = []
+    for number in range(settings.n_chains):
+        name = f"chain-{number + 1}"
+        watcher = replace(
+            context.watcher(name), held_out_perplexity=held_out_curve, top_terms=top_terms_page
         )
-        watching = perplexity_of(run.documents[folds == 0])
-        watcher = run.watcher("held-out", held_out_perplexity=watching, training=False)
+        chains.append(
+            context.run_chain(name, layout, settings.schedule(), watcher, learn_priors=learn_priors)
+        )
+    del layout  # It is as large as the corpus.
+    counts, record = _combine(chains, labels)
+
+    if context.logdir and context.held_out is None and context.workers.size == 1:
+        # The held-out curve gets a chain of its own, so asking for it does not change the model.
+        n_folds = max(_MIN_FOLDS, len(corpus.documents) // _TEXTS_PER_FOLD)
+        rng = np.random.default_rng([context.seed, 1])
+        folds = assign_folds(corpus.documents.fingerprints(), rng, n_folds)
         if folds.any():
-            smaller = lay_out(problem_of(np.flatnonzero(folds)), like=sizes)
-            run.chain(
-                "held-out",
-                smaller,
-                Schedule(record.sweep, 1, 1),
-                watcher,
-                learn_priors=learn_priors,
+            curve = perplexity_on(corpus.documents[folds == 0])
+            watcher = replace(
+                context.watcher("held-out"), held_out_perplexity=curve, training=False
             )
-    return Sampled(
-        topics_of(run, counts, new_text_prior or record.alpha, record.beta, guide), record, sizes
+            smaller = lay_out(problem_for(np.flatnonzero(folds)), like=sizes)
+            schedule = Schedule(record.sweep, 1, 1)
+            context.run_chain("held-out", smaller, schedule, watcher, learn_priors=learn_priors)
+    topics = topics_from(counts, record.alpha, record.beta)
+    return SampledTopics(topics, record, sizes if context.workers.size == 1 else None)
+
+
+def _combine(chains: list[ChainResult], labels: LabelSpace) -> tuple[TopicTerms, ChainRecord]:
+    """Average the chains if topic k is label k in each of them. Otherwise keep the best."""
+    best = min(chains, key=lambda chain: chain.record.curve[-1][1])
+    are_aligned = (
+        labels.supervised and labels.topics_per_label == 1 and labels.background_topics <= 1
     )
+    kept = [chain.counts for chain in (chains if are_aligned else [best])]
+    mean = sum(counts.matrix() for counts in kept) / len(kept)
+    topic_frequency = np.mean([counts.topic_frequency for counts in kept], 0)
+    seconds = sum(chain.record.sweep_seconds for chain in chains)
+    return TopicTerms.of_matrix(mean, topic_frequency), replace(best.record, sweep_seconds=seconds)
 
 
-def _top_terms_page(run: Run, labels: LabelSpace, topics: Topics) -> str:
-    """For TensorBoard, which reads Markdown but leaves a `pre` block's text alone."""
-    table = topics.top_terms(10, run.public(labels))
-    largest = np.argsort(-topics.counts.topic_total.numpy())[:_TOPICS_IN_TENSORBOARD]
-    names, words = labels.topic_names, run.lexicon.terms
+def _top_terms_page(
+    topics: Topics, labels: LabelSpace, corpus: TokenizedCorpus, support: Support
+) -> str:
+    """List the largest topics' words. TensorBoard reads Markdown, except in a `pre` block."""
+    is_public = partial(
+        support.public, label_of_topic=labels.label_of_topic, least=PUBLIC_TERM_DOCUMENTS
+    )
+    table = topics.top_terms(10, is_public)
+    largest = np.argsort(-topics.counts.topic_total.numpy())[:_MAX_TOPICS_IN_TENSORBOARD]
+    names, words = labels.topic_names, corpus.lexicon.terms
     lines = (
         f"{names[topic]}: " + ", ".join(word for word, _ in table.of_topic(topic, words, 10))
         for topic in np.sort(largest)

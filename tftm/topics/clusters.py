@@ -8,9 +8,10 @@ from scipy import sparse
 from tftm.arrays import batches_by_cost, rows_of
 from tftm.data.documents import Documents
 from tftm.runtime.workers import WorkerGroup
-from tftm.sampling.fit_context import Run
+from tftm.sampling.fit_context import FitContext
 from tftm.sampling.problem import Problem
 from tftm.settings.arguments import PUBLIC_TERM_DOCUMENTS
+from tftm.text.training_data import TokenizedCorpus
 from tftm.topics.main_topic import Guide, log_odds, prior_tokens
 
 _SCORES_AT_ONCE = 2_000_000
@@ -106,22 +107,24 @@ class ClusteredTexts:
 _REPAIRS, _ROUNDS, _SPLITTING_ROUNDS = 5, 3, 6
 
 
-def settle(run: Run, problem: Problem, start: np.ndarray) -> tuple[sparse.csr_array, Guide]:
+def settle(
+    corpus: TokenizedCorpus, problem: Problem, start: np.ndarray, context: FitContext
+) -> tuple[sparse.csr_array, Guide]:
     """Each document's [documents, topics] prior tokens, from a first chain's [terms, topics]."""
-    documents, n_topics, lengths = run.documents, problem.n_topics, problem.counts.sum(1)
+    documents, n_topics, lengths = corpus.documents, problem.n_topics, problem.counts.sum(1)
     rows = np.flatnonzero(lengths if documents.vectors is None else documents.lengths)
     # A text that is repeated 500 times would otherwise be given a topic of its own.
     _, distinct, copy_of = np.unique(
         documents.fingerprints()[rows], return_index=True, return_inverse=True
     )
-    texts = ClusteredTexts(documents, problem, rows[distinct], run.workers)
+    texts = ClusteredTexts(documents, problem, rows[distinct], context.workers)
     main = texts.choose(texts.of_counts(start)).best
     for repair in range(_REPAIRS + 1):
         for _ in range(_ROUNDS):
             choices = texts.choose(texts.clusters(main, n_topics), main)
             main = choices.best
         if repair < _REPAIRS:
-            main = _repaired(run, problem, texts, choices, repair)
+            main = _repaired(context, problem, texts, choices, repair)
 
     tokens = (prior_tokens(lengths[rows]).astype(np.int64), (rows, main[copy_of]))
     guide = texts.clusters(main, n_topics).guide
@@ -129,16 +132,16 @@ def settle(run: Run, problem: Problem, start: np.ndarray) -> tuple[sparse.csr_ar
 
 
 def _repaired(
-    run: Run, problem: Problem, texts: ClusteredTexts, choices: Choices, number: int
+    context: FitContext, problem: Problem, texts: ClusteredTexts, choices: Choices, number: int
 ) -> np.ndarray:
     """Give up topics that are little missed, to split those that gain more by it.
 
     Moving one text at a time never parts two themes that share a topic.
     """
     main, n_topics = choices.best, problem.n_topics
-    halves, gains = _split(texts, main, n_topics, np.random.default_rng([run.seed, 5, number]))
+    halves, gains = _split(texts, main, n_topics, np.random.default_rng([context.seed, 5, number]))
     gains, losses = (
-        run.workers.sum(np.bincount(main, own, n_topics)) for own in (gains, choices.lead)
+        context.workers.sum(np.bincount(main, own, n_topics)) for own in (gains, choices.lead)
     )
     if problem.reserved is not None:
         gains[problem.reserved], losses[problem.reserved] = 0, np.inf
@@ -149,7 +152,7 @@ def _repaired(
         if is_touched[spare] or np.isinf(losses[spare]):
             continue
         own = main == spare
-        heir = run.workers.sum(np.bincount(choices.runner_up[own], minlength=n_topics)).argmax()
+        heir = context.workers.sum(np.bincount(choices.runner_up[own], minlength=n_topics)).argmax()
         is_touched[[spare, heir if losses[spare] else spare]] = True
         split = next(splits, None)
         if split is None or gains[split] <= losses[spare]:

@@ -8,7 +8,7 @@ from scipy import sparse
 from tftm.data.documents import Documents
 from tftm.data.label_space import BACKGROUND, LabelSpace
 from tftm.sampling.chain import lay_out
-from tftm.sampling.fit_context import Run
+from tftm.sampling.fit_context import FitContext
 from tftm.sampling.problem import Problem
 from tftm.settings.arguments import DependencySettings
 from tftm.settings.schedule import Schedule
@@ -24,13 +24,13 @@ _LEAST_LABEL_CHAINS = 3
 
 
 def learn_dependencies(
-    run: Run, settings: DependencySettings, labels: LabelSpace, truth: sparse.csr_array
+    labels: LabelSpace, truth: sparse.csr_array, settings: DependencySettings, context: FitContext
 ) -> tuple[Dependencies, sparse.csr_array]:
     """Also gives what they add to each training text's prior, [texts, topics]."""
     usual = _USUAL_PRIOR_STRENGTH if settings.n_label_topics == 1 else _USUAL_STRENGTH
     given = settings.dependency_strength
     strength = usual if given is None else float(given)
-    psi, chances = _learn_label_topics(run, settings, truth)
+    psi, chances = _learn_label_topics(truth, settings, context)
     shares = truth.astype(np.float64)
     if settings.training_prior == "dependent":
         shares.data = chances
@@ -48,7 +48,7 @@ def learn_dependencies(
 
 
 def _learn_label_topics(
-    run: Run, settings: DependencySettings, truth: sparse.csr_array
+    truth: sparse.csr_array, settings: DependencySettings, context: FitContext
 ) -> tuple[list[np.ndarray], np.ndarray]:
     """Plain LDA over the label sets: each chain's ψ, and p_dc = Σ_t ψ_tc θ′_dt for true labels."""
     n_labels, alpha = truth.shape[1], settings.label_topic_alpha
@@ -59,7 +59,9 @@ def _learn_label_topics(
     schedule = _LABEL_CHAIN if n_topics > 1 else Schedule(0, 1, 1)
     psi, chances = [], np.zeros(truth.nnz)
     for name in (f"label-topics-{number + 1}" for number in range(n_chains)):
-        estimate = run.chain(name, layout, schedule, run.watcher(name), readings=bool(run.logdir))
+        estimate = context.run_chain(
+            name, layout, schedule, context.watcher(name), readings=bool(context.logdir)
+        )
         inference = Inference(estimate.counts, smoothing, alpha)
         psi.append(inference.likelihoods(np.arange(n_labels, dtype=np.int32)).numpy().T)
         of_batch = eagerly(partial(_chances, inference))

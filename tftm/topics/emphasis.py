@@ -6,7 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from tftm.metrics.coherence import count_windows
-from tftm.sampling.fit_context import Run
+from tftm.runtime.workers import WorkerGroup
+from tftm.text.training_data import TokenizedCorpus
 from tftm.topics.topic_model import Topics
 
 _CANDIDATES, _LISTED, _IN_SIGHT = 40, 10, 14  # a topic's first words
@@ -18,10 +19,10 @@ _REPEATED, _REPEATED_WITH_ENCODER = 0.42, 0.1
 _MOST_REPEATS, _TOPICS_A_REPEAT = 4, 20
 
 
-def emphasised(run: Run, topics: Topics) -> Topics:
+def emphasised(topics: Topics, corpus: TokenizedCorpus, workers: WorkerGroup) -> Topics:
     """With the factors that the weighting "distinctive" gives each topic's first words."""
     terms, weights = topics.top_terms(_CANDIDATES, lambda each: each.data > 0, "distinctive")
-    factors = _cohesion(_associations(run, terms), weights)
+    factors = _cohesion(_associations(terms, corpus, workers), weights)
     repeats = _repeats(terms, weights * factors) / max(len(terms) / _TOPICS_A_REPEAT, 1)
     left = _REPEATED_WITH_ENCODER if topics.reads_vectors else _REPEATED
     factors *= left ** np.minimum(repeats, _MOST_REPEATS)
@@ -30,16 +31,16 @@ def emphasised(run: Run, topics: Topics) -> Topics:
     return replace(topics, emphasis=sparse.csr_array(entries, shape, np.float32))
 
 
-def _associations(run: Run, terms: np.ndarray) -> np.ndarray:
+def _associations(terms: np.ndarray, corpus: TokenizedCorpus, workers: WorkerGroup) -> np.ndarray:
     """[topics, n, n] NPMI in passages of the training texts, lowered where it rests on few."""
-    distinct = np.sort(run.documents.distinct_rows())
-    texts = run.documents[distinct[:: len(run.documents.terms) // _MOST_TOKENS + 1]]
-    texts = texts.below(run.lexicon.n_topical)
+    distinct = np.sort(corpus.documents.distinct_rows())
+    texts = corpus.documents[distinct[:: len(corpus.documents.terms) // _MOST_TOKENS + 1]]
+    texts = texts.below(corpus.lexicon.n_topical)
     # A count matrix's terms are in no order, so there a passage is a whole text.
     length = _PASSAGE if texts.ordered else max(len(texts.terms), 1)
     starts = np.flatnonzero((np.arange(len(texts.terms)) - texts.offsets[texts.rows]) % length == 0)
     counted = count_windows(texts.terms, np.append(starts, len(texts.terms)), terms, length)
-    together, n_passages = (run.workers.sum(np.asarray(each)) for each in counted)
+    together, n_passages = (workers.sum(np.asarray(each)) for each in counted)
     joint = together.clip(1) / (n_passages + 2)
     alone = np.diagonal(joint, axis1=1, axis2=2)
     npmi = np.log(joint / (alone[:, :, None] * alone[:, None, :])) / -np.log(joint)

@@ -9,11 +9,12 @@ from scipy import sparse
 from tftm.data.label_space import LabelSpace, numbered_topic
 from tftm.errors import UserError, logger
 from tftm.sampling.chain import lay_out
-from tftm.sampling.fit_context import Run
+from tftm.sampling.fit_context import FitContext
 from tftm.sampling.problem import Problem
 from tftm.settings.arguments import LDASettings
 from tftm.settings.schedule import Schedule
-from tftm.topics.chains import Sampled, sample_topics
+from tftm.text.training_data import TokenizedCorpus
+from tftm.topics.chains import SampledTopics, sample_topics
 from tftm.topics.clusters import settle
 from tftm.topics.main_topic import Guide
 from tftm.topics.seeds import Seeds
@@ -29,8 +30,8 @@ _FIRST_CHAIN = Schedule(first_sample=140, n_samples=5, interval=2)
 
 
 class OpenTopics:
-    def __init__(self, run: Run, settings: LDASettings) -> None:
-        self._run, self._settings = run, settings
+    def __init__(self, corpus: TokenizedCorpus, settings: LDASettings, context: FitContext) -> None:
+        self._corpus, self._settings, self._context = corpus, settings, context
         listed = [] if settings.topic_names is None else list(settings.topic_names)
         # A numbered seed list takes that topic, and named ones the first topics left.
         seed_words = {str(key): words for key, words in (settings.seed_words or {}).items()}
@@ -43,10 +44,10 @@ class OpenTopics:
         self.drifted: set[int] = set()  # the seeded topics that are not about their seeds
         self.least = max([len(listed) - 1, *self._seeded.values()]) + 1
         self.n_seeded = len(set(self._seeded.values()))
-        self._seeds = Seeds(run, seed_words, self._seeded)
+        self._seeds = Seeds(corpus, context, seed_words, self._seeded)
 
-        lengths = run.documents.below(run.lexicon.n_topical).lengths
-        self._n_tokens, n_texts = run.workers.sum(
+        lengths = corpus.documents.below(corpus.lexicon.n_topical).lengths
+        self._n_tokens, n_texts = context.workers.sum(
             np.array([lengths.sum(), np.count_nonzero(lengths)])
         )
         self._as_short = self._n_tokens < _SHORT_BELOW * n_texts and not settings.has_own_priors()
@@ -55,18 +56,20 @@ class OpenTopics:
         n_topics = max(_USUAL_TOPICS, self.least)
         return n_topics + _SPARE_TOPICS if n_topics == self.n_seeded else n_topics
 
-    def sample(self, n_topics: int) -> tuple[LabelSpace, Sampled]:
+    def sample(self, n_topics: int) -> tuple[LabelSpace, SampledTopics]:
         """A topic that turns out not to be about its seeds leaves `given_names`."""
         if n_topics < self.least:
             raise UserError(f"seed_words and topic_names need at least {self.least} topics")
         leanings, guide = None, None
-        is_guided = self._as_short or self._run.documents.vectors is not None
+        is_guided = self._as_short or self._corpus.documents.vectors is not None
         if is_guided and n_topics > self.n_seeded:  # or some texts could have no main topic
             leanings, guide = self._main_topics(n_topics)
         sampled = sample_topics(
-            self._run,
+            self._corpus,
             self._labels(n_topics),
             lambda rows: self.problem(rows, n_topics, leanings),
+            self._settings,
+            self._context,
             learn_priors=self._settings.learn_priors,
             guide=guide,
         )
@@ -78,7 +81,7 @@ class OpenTopics:
         self, rows: Any, n_topics: int, leanings: sparse.csr_array | None = None
     ) -> Problem:
         """`leanings` holds every text's prior tokens for its main topic."""
-        counts = self._run.documents[rows].counts(self._run.lexicon.n_topical)
+        counts = self._corpus.documents[rows].counts(self._corpus.lexicon.n_topical)
         problem = Problem(counts, n_topics, None, *self._priors(n_topics))
         if leanings is not None:
             problem = problem._replace(prior_tokens=leanings[rows])
@@ -95,7 +98,7 @@ class OpenTopics:
     def _priors(self, n_topics: int) -> tuple[float | np.ndarray, float]:
         settings = self._settings
         if self._as_short:
-            beta = self._n_tokens / (n_topics * self._run.lexicon.n_topical)
+            beta = self._n_tokens / (n_topics * self._corpus.lexicon.n_topical)
             return _SHORT_ALPHA, float(np.clip(beta, _USUAL_BETA, _MOST_SHORT_BETA))
         alpha = float(settings.alpha or _USUAL_ALPHA)
         if settings.alpha_total:
@@ -105,11 +108,11 @@ class OpenTopics:
         return each, float(settings.beta or _USUAL_BETA)
 
     def _main_topics(self, n_topics: int) -> tuple[sparse.csr_array, Guide]:
-        run, problem = self._run, self.problem(slice(None), n_topics)
-        first = run.chain(
-            "main-topics", lay_out(problem, run.workers), _FIRST_CHAIN, readings=False
+        context, problem = self._context, self.problem(slice(None), n_topics)
+        first = context.run_chain(
+            "main-topics", lay_out(problem, context.workers), _FIRST_CHAIN, readings=False
         )
-        return settle(run, problem, first.counts.matrix().toarray())
+        return settle(self._corpus, problem, first.counts.matrix().toarray(), context)
 
     def _labels(self, n_topics: int) -> LabelSpace:
         names = [self.given_names.get(topic, numbered_topic(topic)) for topic in range(n_topics)]

@@ -13,11 +13,12 @@ from tftm.data.documents import Documents
 from tftm.data.splits import N_FOLDS, assign_folds
 from tftm.errors import logger
 from tftm.sampling.chain import ChainResult, lay_out
-from tftm.sampling.fit_context import Run
+from tftm.sampling.fit_context import FitContext
 from tftm.sampling.problem import TopicTerms
 from tftm.sampling.watcher import write_curve
 from tftm.settings.arguments import LDASettings
-from tftm.topics.chains import topics_of
+from tftm.text.training_data import TokenizedCorpus
+from tftm.topics.chains import make_topics
 from tftm.topics.lda import OpenTopics
 from tftm.topics.topic_model import Topics
 
@@ -34,9 +35,16 @@ _MOST_TOKENS = 1_000_000  # that a trial of `worthwhile_count` is fitted on
 
 
 class Search:
-    def __init__(self, run: Run, settings: LDASettings, open_topics: OpenTopics) -> None:
-        self._run, self._settings, self._open_topics = run, settings, open_topics
-        self._rows, self._is_auto = np.arange(len(run.documents)), settings.n_topics == "auto"
+    def __init__(
+        self,
+        corpus: TokenizedCorpus,
+        settings: LDASettings,
+        context: FitContext,
+        open_topics: OpenTopics,
+    ) -> None:
+        self._corpus, self._settings, self._context = corpus, settings, context
+        self._open_topics = open_topics
+        self._rows, self._is_auto = np.arange(len(corpus.documents)), settings.n_topics == "auto"
         self.curve: list[list[float]] = []  # (topics, the measure's value)
         # Topics, and texts that they were not fitted on.
         self._last_trial: tuple[Topics, Documents] | None = None
@@ -44,10 +52,10 @@ class Search:
 
     def worthwhile_count(self) -> int:
         """Perplexity alone always asks for more topics, so each one has a price."""
-        documents = self._run.documents.below(self._run.lexicon.n_topical)
+        documents = self._corpus.documents.below(self._corpus.lexicon.n_topical)
         # One text that is held out 500 times would decide the matter.
         distinct = documents.distinct_rows()
-        shuffled = np.random.default_rng([self._run.seed, 4]).permutation(distinct)
+        shuffled = np.random.default_rng([self._context.seed, 4]).permutation(distinct)
         enough = np.searchsorted(np.cumsum(documents.lengths[shuffled]), _MOST_TOKENS)
         self._rows = np.sort(shuffled[: max(enough, 2 * _MOST_TEXTS_A_FOLD)])
         n_topics = self._best(
@@ -100,8 +108,8 @@ class Search:
                 self._best_trial = self._last_trial
             if len(self.curve) - best > patience and n_topics >= up_to:
                 break
-        if self._run.logdir:
-            write_curve(self._run.logdir / "search", f"topics/{criterion}", self.curve)
+        if self._context.logdir:
+            write_curve(self._context.logdir / "search", f"topics/{criterion}", self.curve)
         return counts[best]
 
     @property
@@ -114,12 +122,12 @@ class Search:
         return [least, *(count for count in counts if least < count <= most)]
 
     def _perplexity(self, n_topics: int) -> float:
-        run = self._run
-        documents = run.documents[self._rows].below(run.lexicon.n_topical)
+        corpus, context = self._corpus, self._context
+        documents = corpus.documents[self._rows].below(corpus.lexicon.n_topical)
         a_fold = _MOST_TEXTS_A_FOLD * (_AUTO_FOLD_GROWTH if self._is_auto else 1)
         n_folds = max(N_FOLDS, len(documents) // a_fold)
         folds = assign_folds(
-            documents.fingerprints(), np.random.default_rng([run.seed, 1]), n_folds
+            documents.fingerprints(), np.random.default_rng([context.seed, 1]), n_folds
         )
         folds[documents.lengths < 2] = -1  # completion needs two terms, so these stay in training
         logs = []
@@ -129,7 +137,7 @@ class Search:
             if held.any() and documents.lengths[~held].any() and not enough:
                 counts, record = self._trial(self._rows[~held], n_topics, fold)
                 counts = _smoothed(counts) if self._is_auto else counts
-                topics = topics_of(run, counts, record.alpha, record.beta)
+                topics = make_topics(self._settings, counts, record.alpha, record.beta)
                 logs.append(np.log(topics.perplexity(documents[held])))
                 self._last_trial = (topics, documents[held])
         logs = [value for value in logs if not np.isnan(value)]
@@ -143,7 +151,7 @@ class Search:
     def _trial(self, rows: Any, n_topics: int, fold: int = 0, **options: bool) -> ChainResult:
         layout, settings = lay_out(self._open_topics.problem(rows, n_topics)), self._settings
         options["learn_priors"] = settings.learn_priors
-        return self._run.chain(
+        return self._context.run_chain(
             f"search-{n_topics}-{fold}", layout, settings.schedule(), None, **options
         )
 

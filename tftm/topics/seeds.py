@@ -8,9 +8,10 @@ from scipy import sparse
 
 from tftm.data.documents import UNKNOWN, Documents
 from tftm.errors import UserError, logger
-from tftm.sampling.fit_context import Run
+from tftm.sampling.fit_context import FitContext
 from tftm.text.characters import readable
 from tftm.text.languages import base_forms
+from tftm.text.training_data import TokenizedCorpus
 from tftm.topics.topic_model import Topics
 
 type Phrase = tuple[int, ...]  # a seed's terms in order, with any stop words
@@ -22,10 +23,14 @@ class Seeds:
     """Each seeded topic is reserved for the training texts that hold one of its seeds."""
 
     def __init__(
-        self, run: Run, words: Mapping[str, Sequence[str]], topics: Mapping[str, int]
+        self,
+        corpus: TokenizedCorpus,
+        context: FitContext,
+        words: Mapping[str, Sequence[str]],
+        topics: Mapping[str, int],
     ) -> None:
         """`words` and `topics` have the same keys: the names or numbers that the user gave."""
-        self._run = run
+        self._corpus, self._context = corpus, context
         # For each topic and seed, the row of the text at each of its uses.
         self._uses: dict[int, dict[Phrase, np.ndarray]] = {}
         for key, topic in topics.items():
@@ -36,19 +41,19 @@ class Seeds:
 
     def holders(self, n_topics: int) -> sparse.csr_array:
         """0/1 [texts, topics] which texts hold a seed of each."""
-        holders = sparse.lil_array((n_topics, len(self._run.documents)), dtype=np.int8)
+        holders = sparse.lil_array((n_topics, len(self._corpus.documents)), dtype=np.int8)
         for topic, uses in self._uses.items():
             holders[topic, np.unique(np.concatenate(list(uses.values())))] = 1
         return holders.T.tocsr()
 
     def fixed_tokens(self, rows: slice | np.ndarray, n_topics: int) -> sparse.csr_array:
         """[terms, topics] A topic starts with as many of a seed's words as `rows` have of it."""
-        n_terms = self._run.lexicon.n_topical
-        is_chosen = np.zeros(len(self._run.documents), bool)
+        n_terms = self._corpus.lexicon.n_topical
+        is_chosen = np.zeros(len(self._corpus.documents), bool)
         is_chosen[rows] = True
         tokens = sparse.dok_array((n_terms, n_topics), dtype=np.int32)
         for topic, uses in self._uses.items():
-            counts = self._run.workers.sum(
+            counts = self._context.workers.sum(
                 np.array([is_chosen[own].sum() for own in uses.values()])
             )
             for phrase, count in zip(uses, counts, strict=True):
@@ -59,24 +64,24 @@ class Seeds:
 
     def shares_with_seed(self, topics: Topics) -> np.ndarray:
         """[topics] Of the texts whose main topic each is, the share that holds a seed of it."""
-        documents, n_topics = self._run.documents, topics.counts.n_topics
-        rows = np.flatnonzero(documents.below(self._run.lexicon.n_topical).lengths)
+        documents, n_topics = self._corpus.documents, topics.counts.n_topics
+        rows = np.flatnonzero(documents.below(self._corpus.lexicon.n_topical).lengths)
         if len(rows) > _MOST_TEXTS_JUDGED:
-            rows = np.random.default_rng(self._run.seed).choice(rows, _MOST_TEXTS_JUDGED, False)
+            rows = np.random.default_rng(self._context.seed).choice(rows, _MOST_TEXTS_JUDGED, False)
         counts = np.zeros((2, n_topics), np.int64)
         if len(rows):
             main = topics.proportions(documents[rows]).argmax(1)
             has_seed = self.holders(n_topics)[rows, main] > 0
             counts[:] = [np.bincount(own, minlength=n_topics) for own in (main[has_seed], main)]
-        with_seed, in_all = self._run.workers.sum(counts)
+        with_seed, in_all = self._context.workers.sum(counts)
         return np.where(in_all > 0, with_seed / np.maximum(in_all, 1), 1.0)
 
     def _find(self, key: str, seeds: Sequence[str]) -> dict[Phrase, np.ndarray]:
         found, missing = {}, []
         for seed in seeds:
             phrase = self._as_phrase(seed)
-            rows = _rows_of_uses(self._run.documents, phrase)
-            if any(self._run.workers.gather(len(rows))):
+            rows = _rows_of_uses(self._corpus.documents, phrase)
+            if any(self._context.workers.gather(len(rows))):
                 found[phrase] = rows
             else:
                 missing.append(seed)
@@ -88,7 +93,7 @@ class Seeds:
 
     def _as_phrase(self, seed: str) -> Phrase:
         """Empty if the seed has an unknown word, or nothing but stop words."""
-        lexicon = self._run.lexicon
+        lexicon = self._corpus.lexicon
         if (term := lexicon.term_of(seed)) != UNKNOWN:
             return (term,)
         words = seed.split()
@@ -107,12 +112,12 @@ class Seeds:
     @cached_property
     def _terms(self) -> dict[str, int]:
         """For every word, and every stem, which takes its most widespread word's."""
-        words, terms = self._run.lexicon.words, self._run.lexicon.word_terms.tolist()
+        words, terms = self._corpus.lexicon.words, self._corpus.lexicon.word_terms.tolist()
         by_stem = dict(zip(reversed(self._stems(words)), reversed(terms), strict=True))
         return by_stem | dict(zip(words, terms, strict=True))
 
     def _stems(self, words: list[str]) -> list[str]:
-        return base_forms(words, "stem", self._run.lexicon.languages)
+        return base_forms(words, "stem", self._corpus.lexicon.languages)
 
 
 def _rows_of_uses(documents: Documents, phrase: Phrase) -> np.ndarray:

@@ -13,10 +13,11 @@ from tftm.data.documents import Documents
 from tftm.data.label_space import LabelSpace, TopTerms
 from tftm.data.phrases import Phrases
 from tftm.errors import UserError
+from tftm.runtime.archive import State
 from tftm.runtime.threads import on_cpu
 from tftm.sampling.problem import TopicTerms
 from tftm.settings.arguments import TERM_WEIGHTINGS
-from tftm.tensors.graphs import eagerly, graph_of, in_batches
+from tftm.tensors.graphs import eagerly, in_batches, trace_for_documents
 from tftm.topics.main_topic import Guide
 from tftm.topics.phrase_weights import with_phrases
 from tftm.topics.proportions import Dependencies, Inference
@@ -34,14 +35,14 @@ class Topics:
     guide: Guide | None = None  # if each text has a main topic
     emphasis: sparse.csr_array | None = None  # LDA's, [topics, terms] factors for the first terms
 
-    def to_state(self) -> dict[str, Any]:
+    def to_state(self) -> State:
         counts = [self.counts.matrix(), self.counts.topic_frequency.numpy()]
         return {name: getattr(self, name) for name in self.__dataclass_fields__} | {
             "counts": counts
         }
 
     @classmethod
-    def of_state(cls, state: dict[str, Any]) -> Self:
+    def of_state(cls, state: State) -> Self:
         links = state["dependencies"] and Dependencies(*state["dependencies"])
         state = state | {"counts": TopicTerms.of_matrix(*state["counts"]), "dependencies": links}
         state["guide"] = state.get("guide") and Guide(*state["guide"])
@@ -134,7 +135,7 @@ class Topics:
 
     @cached_property
     def _proportions(self) -> Any:
-        return graph_of(self.inference.proportions)
+        return trace_for_documents(self.inference.proportions)
 
 
 def _emphasised(weights: sparse.csr_array, emphasis: sparse.csr_array) -> sparse.csr_array:

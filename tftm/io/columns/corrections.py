@@ -14,7 +14,7 @@ from typing import NamedTuple
 from tftm.data.spelling import spelling_key
 from tftm.io.column_names import FINAL_COLUMNS, SUGGESTION_COLUMNS, plain
 from tftm.io.columns.label_cells import LabelCell, parse_cell, split
-from tftm.io.table import listed
+from tftm.io.table import quote_names
 
 BY_MODEL = "model"  # The final labels are the model's suggestions.
 BY_PEOPLE = "people"  # The final labels came with the input.
@@ -159,7 +159,7 @@ class Corrections:
         if (is_known(piece) and piece.count("<") < 2) or not any(map(is_known, parts)):
             return [piece]
         raise ValueError(
-            f"{listed([piece])} could be one label or several; put semicolons between labels"
+            f"{quote_names([piece])} could be one label or several; put semicolons between labels"
         )
 
     def _without_name(self, piece: str) -> str:

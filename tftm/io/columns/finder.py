@@ -8,7 +8,7 @@ from tftm.data.spelling import spelling_key
 from tftm.errors import UserError
 from tftm.io import column_names
 from tftm.io.column_names import plain, unnumbered
-from tftm.io.table import Cells, cell_text, listed
+from tftm.io.table import Cells, cell_text, quote_names
 
 _UNSPACED_SCRIPTS = re.compile("[\u0e00-\u0eff\u3040-\u9fff]")  # Thai, Lao, Japanese, Chinese.
 _MIN_WORD_RATIO = 3  # A column is the text if it has this many times the words of any other.
@@ -24,7 +24,7 @@ class ColumnFinder:
         self.file_name, self.columns = file_name, columns
 
     def error(self, problem: str, advice: str) -> UserError:
-        columns = listed(column for column in self.columns if column.strip())
+        columns = quote_names(column for column in self.columns if column.strip())
         return UserError(f"{self.file_name} {problem}; its columns are {columns}; {advice}")
 
     def by_flag(self, value: str, flag: str, several: bool = False) -> list[int]:
@@ -66,7 +66,7 @@ class ColumnFinder:
         return [
             index
             for index, name in enumerate(self.columns)
-            if index not in taken and name.strip() and not column_names.is_added(name)
+            if index not in taken and name.strip() and not column_names.is_predict_column(name)
         ]
 
     def title(self, taken: Sequence[int]) -> list[int]:
@@ -143,7 +143,7 @@ class ColumnFinder:
         return []
 
     def _ambiguity_error(self, role: str, matches: Sequence[int], flag: str) -> UserError:
-        candidates = listed(self.columns[index] for index in matches)
+        candidates = quote_names(self.columns[index] for index in matches)
         return UserError(
             f"{self.file_name} has several columns that could hold the {role}: {candidates}; "
             f"name one with --{flag}, or several with commas between them"

@@ -17,7 +17,7 @@ from tftm.io.columns.corrections import Corrections, FinalCells
 from tftm.io.columns.label_cells import LabelCell, parse_cell
 from tftm.io.columns.separators import find_separators, given_separators
 from tftm.io.options import ReadOptions, Schema
-from tftm.io.table import cell_text, listed
+from tftm.io.table import cell_text, quote_names
 
 # A column with a smaller share of the model's labels than this is about something else.
 _MIN_KNOWN_SHARE = 0.1
@@ -35,7 +35,7 @@ class LabelColumns:
     file_name: str
     names: list[str] = field(default_factory=list)
     marked: bool = False  # They were chosen for holding yes/no marks, such as 0 and 1.
-    guessed: bool = True  # No flag named them, so they may be about something else.
+    is_form_match: bool = True  # No flag named them, so they may be about something else.
 
 
 class LabelReader:
@@ -147,7 +147,7 @@ class LabelReader:
         if self.mark_meanings is None and (self.columns.marked or (values and repeats)):
             self.mark_meanings = {}
             self.ambiguity = UserError(
-                f"{self.columns.file_name}: the columns {listed(names)} hold {listed(values)}; say "
+                f"{self.columns.file_name}: the columns {quote_names(names)} hold {quote_names(values)}; say "
                 "which means no with --none_label, or that they are labels with "
                 "--label_separator=none"
             )
@@ -208,13 +208,13 @@ class LabelReader:
         if not are_unrelated(label_counts):
             return
         only_suggestions = not any(run.has_human_labels for run in self.corrections.values())
-        if not self.columns.guessed or (only_suggestions and not only_known):
+        if not self.columns.is_form_match or (only_suggestions and not only_known):
             self.corrections.clear()
         elif self.mark_meanings is not None or not self.ambiguity:
             logger.warning(
                 "Left out %s of %s, as those are not the model's labels; to keep them, name their "
                 "column with --label_column",
-                listed(self.columns.names), self.columns.file_name,
+                quote_names(self.columns.names), self.columns.file_name,
             )  # fmt: skip
             self.columns = LabelColumns(self.columns.file_name)
             self.mark_meanings, self.separators, self.ambiguity = None, [], None

@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 
-from tftm.io.table import cell_text, is_missing, listed
+from tftm.io.table import cell_text, is_missing, quote_names
 
 _STANDARD_MARKS = dict.fromkeys(("1", "true", "yes", "y", "x", "✓", "✔"), True)
 _STANDARD_MARKS |= dict.fromkeys(("0", "false", "no", "n", "-"), False)
@@ -102,7 +102,7 @@ def parse_marks(
     for name, cell in filled:
         if mark_key(cell) not in meanings:
             raise ValueError(
-                f"the column {name!r} holds {listed([cell_text(cell)])}, which is neither yes nor "
+                f"the column {name!r} holds {quote_names([cell_text(cell)])}, which is neither yes nor "
                 "no; correct it, or name the columns of labels with --label_column"
             )
     return sorted(name for name, cell in filled if meanings[mark_key(cell)]) if filled else None

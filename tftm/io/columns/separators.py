@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from tftm.data.spelling import spelling_key
 from tftm.errors import UserError, logger
 from tftm.io.columns.label_cells import LabelCell, as_list, split
-from tftm.io.table import listed
+from tftm.io.table import quote_names
 
 DEFAULT_SEPARATORS = (";", "|", "\n", "；")
 _SEPARATOR_NAMES = {"space": " ", "tab": "\t", "\\t": "\t", "newline": "\n", "\\n": "\n"}
@@ -48,7 +48,7 @@ def find_separators(
     def ambiguous(example: str, separator: str) -> UserError:
         whole = repr(separators[0]) if separators else "none"
         return UserError(
-            f"{name}: {listed([example])} could be one label or several; use "
+            f"{name}: {quote_names([example])} could be one label or several; use "
             f"--label_separator={separator} to split it, or "
             f"--label_separator={whole} to keep it whole"
         )
@@ -77,7 +77,7 @@ def find_separators(
         for piece, parts in comma_lists.items():
             if len(parts) > 1 and standalone.issuperset(parts):
                 raise UserError(
-                    f"{name}: labels are separated by {separators[0]!r}, but {listed([piece])} "
+                    f"{name}: labels are separated by {separators[0]!r}, but {quote_names([piece])} "
                     "has a comma; correct it, or keep it whole with "
                     f"--label_separator={separators[0]!r}"
                 )
@@ -96,7 +96,7 @@ def find_separators(
         if any(standalone.intersection(parts) for parts in comma_lists.values()):
             raise ambiguous(example_cell, "','")
         logger.warning(
-            "Kept %s as one label; --label_separator=, splits it", listed([example_cell])
+            "Kept %s as one label; --label_separator=, splits it", quote_names([example_cell])
         )
     else:
         phrases = parts_at(" ")
@@ -106,7 +106,7 @@ def find_separators(
         # Phrases that hardly ever come twice look more like lists than like names.
         once = [piece for piece in phrases if pieces[piece] == 1]
         if suspects := of_labels or (once if len(once) > max(5, len(pieces) / 2) else []):
-            example = listed(suspects[:1])
+            example = quote_names(suspects[:1])
             logger.warning("Kept %s as one label; --label_separator=space splits it", example)
     return separators
 

@@ -12,7 +12,7 @@ from tftm.errors import UserError
 from tftm.io import limits
 from tftm.io.column_names import ExpectedColumns
 from tftm.io.formats.header import find_header
-from tftm.io.table import Row, Table, is_blank, listed, without_final_blanks
+from tftm.io.table import Row, Table, is_blank, quote_names, without_final_blanks
 
 # The limit on a cell's size is the csv module's own state, so we read with a copy of the module.
 _spec: Any = importlib.util.find_spec("_csv")
@@ -178,5 +178,5 @@ def _fit_to_header(
                 advice = f"write empty cells too, and {advice}"
             raise UserError(
                 f"{name}, line {number}: the header has {width} cells but the row that "
-                f"starts {listed(cells[:1])} has {len(cells)}; {advice}"
+                f"starts {quote_names(cells[:1])} has {len(cells)}; {advice}"
             )

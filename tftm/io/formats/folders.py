@@ -8,7 +8,7 @@ from tftm.errors import UserError, logger
 from tftm.io import limits
 from tftm.io.formats.json_records import NumberedRecord, as_record, parse_json
 from tftm.io.formats.streams import read_blocks, read_lines
-from tftm.io.table import Table, listed
+from tftm.io.table import Table, quote_names
 from tftm.runtime import nltk_data
 
 _DOCUMENT_SUFFIXES = ("", ".txt", ".text", ".md", ".json")
@@ -78,7 +78,7 @@ def folder_records(name: str, encoding: str | None) -> Iterator[NumberedRecord]:
         yield number, record
 
     if unread:
-        names = listed(sorted(str(path.relative_to(name)) for path in unread), most=3)
+        names = quote_names(sorted(str(path.relative_to(name)) for path in unread), most=3)
         logger.warning("Left out of %s, not being text files: %s", name, names)
 
 

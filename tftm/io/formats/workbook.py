@@ -13,7 +13,7 @@ from tftm.errors import UserError
 from tftm.io import limits
 from tftm.io.column_names import ExpectedColumns
 from tftm.io.formats.header import find_header
-from tftm.io.table import Cells, Row, Table, cell_text, is_blank, listed, without_final_blanks
+from tftm.io.table import Cells, Row, Table, cell_text, is_blank, quote_names, without_final_blanks
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook
@@ -148,7 +148,7 @@ def _choose_sheet(
         by_key |= {sheet.strip().casefold(): sheet for sheet in names}
         if chosen := by_key.get(option.strip().casefold()):
             return workbook.get_sheet_by_name(chosen, load_merged_cells=load_merged_cells)
-        raise UserError(f"{name} has no sheet {option!r}; --sheet can be {listed(names)}")
+        raise UserError(f"{name} has no sheet {option!r}; --sheet can be {quote_names(names)}")
 
     sheets = [
         workbook.get_sheet_by_name(sheet.name, load_merged_cells=load_merged_cells)
@@ -167,7 +167,7 @@ def _choose_sheet(
     best = max(rank for rank, _ in ranked)
     likely = [sheet for rank, sheet in ranked if rank == best]
     if len(likely) > 1:
-        raise UserError(f"{name} has several sheets: {listed(names)}; {advice}")
+        raise UserError(f"{name} has several sheets: {quote_names(names)}; {advice}")
     return likely[0]
 
 

@@ -18,7 +18,7 @@ from tftm.io.columns.label_cells import as_list
 from tftm.io.formats.delimited import read_rows
 from tftm.io.formats.workbook import read_workbook
 from tftm.io.options import ReadOptions, Schema
-from tftm.io.table import HEAD_ROWS, Row, cell_text, is_missing, listed
+from tftm.io.table import HEAD_ROWS, Row, cell_text, is_missing, quote_names
 from tftm.io.vocabularies.column_roles import (
     HEADINGS,
     Column,
@@ -131,7 +131,9 @@ def read_table(grid: Grid, name: str) -> Vocabulary:
         return builder.finish()
     roles = [column.role for column in columns]
     if Role.LABEL not in roles:
-        raise UserError(f"{name} has no column of labels among {listed(header)}; head one 'label'")
+        raise UserError(
+            f"{name} has no column of labels among {quote_names(header)}; head one 'label'"
+        )
     unused = [
         heading
         for heading, role in zip(header, roles, strict=False)
@@ -140,7 +142,7 @@ def read_table(grid: Grid, name: str) -> Vocabulary:
     if unused:
         logger.warning(
             "Left out %s of %s; columns headed 'keywords' or 'description' are read",
-            listed(unused), name,
+            quote_names(unused), name,
         )  # fmt: skip
 
     label: Label | None = None

@@ -16,7 +16,7 @@ _MAX_COLUMN_WIDTH = 80  # The widest column.
 _ROWS_MEASURED = 5000  # How many rows a column's width is chosen from.
 
 
-class Sheet(NamedTuple):
+class ResultTable(NamedTuple):
     """A named table of results, whose rows map column names to values."""
 
     name: str
@@ -37,7 +37,9 @@ def table_suffix(path: PathLike, allowed: Sequence[str] = SUFFIXES) -> str:
     return suffix
 
 
-def write_tables(path: PathLike, main: Sheet, others: Iterable[Sheet], overwrite: bool) -> None:
+def write_tables(
+    path: PathLike, main: ResultTable, others: Iterable[ResultTable], overwrite: bool
+) -> None:
     """Write the `main` table. The `others` are written only to a workbook, as further sheets."""
     suffix = table_suffix(path)
     with replacing_output(path, overwrite=overwrite) as scratch:
@@ -55,7 +57,7 @@ def write_tables(path: PathLike, main: Sheet, others: Iterable[Sheet], overwrite
                     write(line)
 
 
-def _write_workbook(path: Path, sheets: Sequence[Sheet]) -> None:
+def _write_workbook(path: Path, sheets: Sequence[ResultTable]) -> None:
     with xlsx_book(path) as workbook:
         for sheet in sheets:
             percentages = [
@@ -67,7 +69,7 @@ def _write_workbook(path: Path, sheets: Sequence[Sheet]) -> None:
                 write(line)
 
 
-def _column_width(sheet: Sheet, column: str) -> int:
+def _column_width(sheet: ResultTable, column: str) -> int:
     cells = [column, *(row[column] for row in sheet.rows[:_ROWS_MEASURED])]
     return min(
         max(_MIN_COLUMN_WIDTH, *(len(cell_text(cell)) + 2 for cell in cells)), _MAX_COLUMN_WIDTH

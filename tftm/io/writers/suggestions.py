@@ -10,7 +10,7 @@ from tftm.io.column_names import FINAL_COLUMNS, SUGGESTION_COLUMNS, plain
 from tftm.io.columns.corrections import BY_MODEL, BY_PEOPLE, check_cell
 from tftm.io.columns.label_cells import join_labels
 from tftm.io.source import Record, Source
-from tftm.io.table import listed
+from tftm.io.table import quote_names
 from tftm.io.writers.result_tables import table_suffix
 from tftm.io.writers.sheets import WriteRow, csv_rows, printed_rows, xlsx_rows
 from tftm.runtime.files import PathLike, replacing_output
@@ -140,5 +140,5 @@ def write_suggestions(
         logger.warning(
             "The output lacks %s, which came after its header was written; "
             "read from a file to keep every key",
-            listed(late_columns),
+            quote_names(late_columns),
         )

@@ -1,102 +1,139 @@
-"""What an encoder's vector of the text says: how near it is to the label's names and to the
-centre of the label's texts, and a kernel classifier's score."""
+"""The signal from a pretrained sentence encoder.
 
-from typing import Any
+It scores a label in three ways: by the cosine of the text's vector with the vector of the label's
+names, by the cosine with the centre of the label's texts, and by a kernel classifier.
+"""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 import tensorflow as tf
 from scipy import sparse
 
 from tftm.data.documents import Documents
-from tftm.inference.scorer import Learned, State
-from tftm.ranker.associations import Examples
-from tftm.ranker.signals.signal import Batch, Signal, Vote, vote_and_gap
+from tftm.data.label_space import LabelSpace
+from tftm.ranker.design_matrix import TrainingSplit
+from tftm.ranker.signals.signal import (
+    BaseScore,
+    Features,
+    ShortlistedBatch,
+    Signal,
+    TextBatch,
+    score_and_gap,
+)
 from tftm.ranker.solvers import ridge
-from tftm.ranker.training_set import Material
+from tftm.text.training_data import LabelledCorpus
+from tftm.topics.topic_model import Topics
 
-_CENTRING = 0.7  # how much of what all texts share is taken out of each
-_MEAN_TEXTS = 10  # the mean of fewer texts is shrunk, or centring would erase them
-_POOL_WEIGHT = 0.4
-_LEAST_TEXTS = 2  # a centre of fewer would be one text's vector
-_MOST_RANDOM, _WEIGHTS_IN_ALL, _MOST_ROWS = 4096, 4_000_000, 12_000
-_EVIDENCE_POWER = 3
+_MIN_TEXTS_PER_CENTRE = 2  # The centre of one text is that text's vector, which may be private.
+_EVIDENCE_POWER = 3  # It lets the nearest words take most of the effect in an explanation.
 
 
-class Meaning(Signal):
-    n_inputs, voters = 6, ("name_vector", "centre", "kernel")
+@dataclass(frozen=True)
+class EmbeddingParams:
+    mean: np.ndarray  # [width] It is taken off every text's vector.
+    names: np.ndarray  # [labels, width] The unit vector of each label's names and keywords.
+    centres: np.ndarray  # [labels, width] The unit vector of its texts and names together.
+    weights: np.ndarray  # [random features, trained labels + 1] The last column is all zeros.
+    column: np.ndarray  # [labels] Each label's column of `weights`.
 
-    def __init__(self, learned: Learned) -> None:
-        state = learned.state
-        self._mean = tf.constant(state["mean"])
-        self._names, self._centres = (
-            tf.constant(state[key].astype(np.float32)) for key in ("names", "centres")
-        )
-        self._weights = tf.constant(state["weights"].astype(np.float32))
-        width = len(state["mean"])
-        self._signs = tf.constant(ridge.directions(width, len(state["weights"]) - width))
-        self._column = tf.constant(state["column"], tf.int32)
+
+class Embedding(Signal[EmbeddingParams]):
+    params_type = EmbeddingParams
+    score_names = ("name_vector", "centre", "kernel")
+
+    def __init__(self, params: EmbeddingParams, topics: Topics, labels: LabelSpace) -> None:
+        self._mean = tf.constant(params.mean)
+        self._names = tf.constant(params.names.astype(np.float32))
+        self._centres = tf.constant(params.centres.astype(np.float32))
+        self._weights = tf.constant(params.weights.astype(np.float32))
+        self._column = tf.constant(params.column, tf.int32)
+        width = len(params.mean)
+        self._directions = tf.constant(ridge.random_directions(width, len(params.weights) - width))
 
     @staticmethod
-    def applies(material: Material) -> bool:
-        return material.texts.vectors is not None
+    def applies_to(corpus: LabelledCorpus) -> bool:
+        return corpus.documents.vectors is not None
+
+    @classmethod
+    def fit(cls, split: TrainingSplit) -> EmbeddingParams:
+        corpus, config, n_labels = split.corpus, split.config, len(split.corpus.labels)
+
+        def shrunk_mean(vectors: np.ndarray) -> np.ndarray:
+            return config.centring * vectors.sum(0) / (len(vectors) + config.centring_smoothing)
+
+        mean = shrunk_mean(_training_vectors(split))
+        # Names are another kind of text, so they have a mean of their own.
+        names = _vectors(corpus.names.documents)
+        names = _unit_length(names - shrunk_mean(names))
+        # These are in the order of the design matrix's rows.
+        vectors = np.concatenate([_unit_length(_vectors(corpus.documents) - mean), names])
+        weights, column = _fit_kernel_classifier(vectors, split)
+        by_label = _unit_length(corpus.names.by_label(n_labels) @ names).astype(np.float16)
+        without_centres = EmbeddingParams(mean, by_label, by_label, weights, column)
+        no_pseudo_labels = sparse.csr_array((len(corpus.unlabelled), n_labels), dtype=np.float32)
+        return cls.self_train(without_centres, split, no_pseudo_labels)
 
     @staticmethod
-    def fit(examples: Examples) -> State:
-        material, n_labels = examples.material, len(examples.label_texts)
-        texts, names = _vectors(material.texts), _vectors(material.names.documents)
-        mean = _shared_part(np.concatenate([texts[examples.text_rows], _vectors(material.pool)]))
-        # Names are another kind of text, with a mean of their own.
-        names = _centred(names, _shared_part(names))
-        vectors = np.concatenate([_centred(texts, mean), names])
-        rows = examples.generator.permutation(examples.rows)[:_MOST_ROWS]
-        truth = material.truth[rows]
-        used = np.unique(truth.indices)
-        n_random = min(_WEIGHTS_IN_ALL // max(len(used), 1), _MOST_RANDOM)
-        values = ridge.features(vectors[rows], ridge.directions(len(mean), n_random), np)
-        weights = ridge.solve(values, truth[:, used])
-        column = np.full(n_labels, len(used), np.int32)
-        column[used] = np.arange(len(used))
-        state = {
-            "mean": mean,
-            "names": _centred(material.names.by_label(n_labels) @ names, 0).astype(np.float16),
-            "weights": np.pad(weights, [(0, 0), (0, 1)]).astype(np.float16),
-            "column": column,  # of the weights; the last is all zeros
+    def self_train(
+        params: EmbeddingParams, split: TrainingSplit, pseudo_labels: sparse.csr_array
+    ) -> EmbeddingParams:
+        """Compute the centres from the labelled texts and, at a lower weight, the unlabelled."""
+        unlabelled_weights = split.config.unlabelled_vector_weight * pseudo_labels
+        weights = sparse.vstack([split.text_truth, unlabelled_weights], "csr").T
+        sums = weights @ _unit_length(_training_vectors(split) - params.mean)
+        # Duplicates of a text hide nothing of it, so they count once.
+        texts = Documents.join([split.corpus.documents[split.text_rows], split.corpus.unlabelled])
+        sums[weights[:, texts.distinct_rows()].sum(1) < _MIN_TEXTS_PER_CENTRE] = 0
+        return replace(params, centres=_unit_length(sums + params.names).astype(np.float16))
+
+    def base_scores(self, batch: TextBatch) -> dict[str, BaseScore]:
+        vectors = _unit_length(batch.tokens.vector - self._mean)
+        kernel = ridge.random_features(vectors, self._directions, tf) @ self._weights
+        return {
+            "name_vector": BaseScore(tf.matmul(vectors, self._names, transpose_b=True)),
+            "centre": BaseScore(tf.matmul(vectors, self._centres, transpose_b=True)),
+            "kernel": BaseScore(tf.gather(kernel, self._column, axis=1)),
         }
-        no_chances = sparse.csr_array((len(material.pool), n_labels), dtype=np.float32)
-        return Meaning.refine(state, examples, no_chances)
 
-    @staticmethod
-    def refine(state: State, examples: Examples, chances: sparse.csr_array) -> State:
-        material = examples.material
-        texts = np.concatenate(
-            [_vectors(material.texts)[examples.text_rows], _vectors(material.pool)]
-        )
-        weights = sparse.vstack([examples.text_truth, _POOL_WEIGHT * chances], "csr").T
-        sums = weights @ _centred(texts, state["mean"])
-        # Copies of a text hide nothing of it, so they count once.
-        distinct = np.unique(texts[:, 0], return_index=True)[1]
-        sums[weights[:, distinct].sum(1) < _LEAST_TEXTS] = 0
-        return state | {"centres": _centred(sums + state["names"], 0).astype(np.float16)}
+    def features(self, batch: ShortlistedBatch, labels: tf.Tensor, scale: tf.Tensor) -> Features:
+        features: Features = {}
+        for name in self.score_names:
+            features |= score_and_gap(name, batch, labels, scale)
+        return features
 
-    def votes(self, batch: Batch) -> list[Vote]:
-        vectors = _centred(batch.tokens.vector, self._mean)
-        kernel = ridge.features(vectors, self._signs, tf) @ self._weights
-        return [
-            Vote(tf.matmul(vectors, self._names, transpose_b=True)),
-            Vote(tf.matmul(vectors, self._centres, transpose_b=True)),
-            Vote(tf.gather(kernel, self._column, axis=1)),
-        ]
-
-    def inputs(self, batch: Batch, labels: tf.Tensor, presence: tf.Tensor) -> list[tf.Tensor]:
-        pairs = (vote_and_gap(batch, voter, labels, presence) for voter in self.voters)
-        return [each for pair in pairs for each in pair]
-
-    def evidence(self, batch: Batch, labels: tf.Tensor) -> tf.Tensor:
-        """A word's part is by how near it is to the label's centre, when encoded alone."""
+    def token_evidence(self, batch: ShortlistedBatch, labels: tf.Tensor) -> tf.Tensor:
+        """Weigh each word by how near it is to the label's centre, when it is encoded alone."""
         tokens = batch.tokens
         centres = tf.gather(self._centres, tf.gather(labels, tokens.document))
-        nearness = tf.linalg.matvec(centres, _centred(tokens.word_vector, self._mean))
-        return tf.maximum(nearness + 0.1, 0.01) ** _EVIDENCE_POWER
+        cosines = tf.linalg.matvec(centres, _unit_length(tokens.word_vector - self._mean))
+        return tf.maximum(cosines + 0.1, 0.01) ** _EVIDENCE_POWER
+
+
+def _fit_kernel_classifier(
+    vectors: np.ndarray, split: TrainingSplit
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return `EmbeddingParams`' `weights` and `column`."""
+    config = split.config
+    rows = split.rng.permutation(split.rows)[: config.ridge_max_rows]
+    truth = split.design.truth[rows]
+    trained = np.unique(truth.indices)
+    affordable = config.ridge_total_weights // max(len(trained), 1)
+    n_random = min(affordable, config.ridge_max_random_features)
+    directions = ridge.random_directions(vectors.shape[1], n_random)
+    values = ridge.random_features(vectors[rows], directions, np)
+    weights = ridge.solve(
+        values, truth[:, trained], config.ridge_alpha, split.plan.ridge_hinge_steps
+    )
+    column = np.full(truth.shape[1], len(trained), np.int32)
+    column[trained] = np.arange(len(trained))
+    return np.pad(weights, [(0, 0), (0, 1)]).astype(np.float16), column
+
+
+def _training_vectors(split: TrainingSplit) -> np.ndarray:
+    """Return the vectors of the split's labelled texts, and then of all unlabelled ones."""
+    labelled = _vectors(split.corpus.documents)[split.text_rows]
+    return np.concatenate([labelled, _vectors(split.corpus.unlabelled)])
 
 
 def _vectors(documents: Documents) -> np.ndarray:
@@ -104,12 +141,6 @@ def _vectors(documents: Documents) -> np.ndarray:
     return documents.vectors
 
 
-def _shared_part(vectors: np.ndarray) -> np.ndarray:
-    return _CENTRING * vectors.sum(0) / (len(vectors) + _MEAN_TEXTS)
-
-
-def _centred(vectors: Any, mean: Any) -> Any:
-    """With unit length, in NumPy or TensorFlow."""
-    moved = vectors - mean
-    sums = tf.reduce_sum if tf.is_tensor(moved) else np.sum
-    return moved * (sums(moved * moved, axis=1, keepdims=True) + 1e-12) ** -0.5
+def _unit_length(vectors: np.ndarray | tf.Tensor) -> np.ndarray | tf.Tensor:
+    total = tf.reduce_sum if tf.is_tensor(vectors) else np.sum
+    return vectors * (total(vectors * vectors, axis=1, keepdims=True) + 1e-12) ** -0.5

@@ -1,150 +1,160 @@
-"""What a signal is.
+"""What a signal is, what it is given, and helpers for writing one.
 
-Sums over words are float32 and run in reading order. All that follows is float64, so that a text
-gets the same float32 score in any batch.
+A text must get the same score in any batch. So sums over words run in float32 in reading order,
+and all that follows them is in float64.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from functools import partial, reduce
-from operator import add
-from types import MappingProxyType
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
 
 import tensorflow as tf
 from scipy import sparse
 
-from tftm.inference.scorer import Learned, State
-from tftm.ranker.associations import Examples
+from tftm.data.label_space import LabelSpace
+from tftm.ranker.design_matrix import TrainingSplit
 from tftm.ranker.ngrams import share_among_tokens
-from tftm.ranker.training_set import Material
 from tftm.tensors.bags import Bags, Tokens
 from tftm.tensors.term_table import TermTable, in_columns
+from tftm.text.training_data import LabelledCorpus
+from tftm.topics.topic_model import Topics
+
+# The stacker's inputs by name. Each is float64 [texts, k], or [texts, 1] if it is about the text.
+type Features = dict[str, tf.Tensor]
 
 
-class Vote(NamedTuple):
-    """A signal's score for every label, which the blend weighs."""
+class BaseScore(NamedTuple):
+    """A signal's float32 score for every label: a part from the text, plus a constant part.
 
-    words: tf.Tensor | None  # [texts, slots] what the text says
-    constant: tf.Tensor | None = None  # [labels] what holds for any text
-    # [labels] their columns of `words`, where labels that it says the same of share column 0.
-    slot: tf.Tensor | None = None
-    notes: Any = None  # what the signal found on the way, and wants again for its inputs
+    Most labels of a thesaurus have no weights, and so get the same score from any text. To save
+    work they share column 0 of `from_text`, and `slot` gives each label's column. For example,
+    slot = [0, 1, 0, 0, 2] stores five labels in three columns. Leave it None for a column each.
+    """
 
-    def words_at(self, labels: tf.Tensor | None) -> tf.Tensor:
-        """For all labels, for [k] of them, or for each text's own [texts, k]."""
-        return in_columns(self.words, self.slot, labels)
+    from_text: tf.Tensor | None  # [texts, columns]
+    constant: tf.Tensor | None = None  # [labels]
+    slot: tf.Tensor | None = None  # [labels]
+    details: tuple[tf.Tensor, ...] = ()  # The signal may keep by-products here for its features.
 
-    def total_at(self, labels: tf.Tensor | None) -> tf.Tensor:
-        parts = [] if self.words is None else [self.words_at(labels)]
-        if self.constant is not None:
-            parts.append(self.constant if labels is None else tf.gather(self.constant, labels))
-        return reduce(add, parts)
+    def text_part(self, labels: tf.Tensor) -> tf.Tensor:
+        """Return the part from the text for each text's own [texts, k] labels, in float64."""
+        return tf.cast(in_columns(self.from_text, self.slot, labels), tf.float64)
 
-    def highest(self) -> tf.Tensor:
-        """[texts] the best total of any label, for a vote that has both parts."""
-        assert self.words is not None
+    def total(self, labels: tf.Tensor | None) -> tf.Tensor:
+        """Return the score for all labels (None), for [k] of them, or for [texts, k] of them."""
         constant = self.constant
-        if self.slot is not None:
-            constant = tf.math.unsorted_segment_max(constant, self.slot, tf.shape(self.words)[1])
-        return tf.reduce_max(self.words + constant, 1)
+        if constant is not None and labels is not None:
+            constant = tf.gather(constant, labels)
+        if self.from_text is None:
+            return constant
+        from_text = in_columns(self.from_text, self.slot, labels)
+        return from_text if constant is None else from_text + constant
 
 
-class Batch(NamedTuple):
-    """Some texts, as every signal sees them. The last five come after the signals have voted."""
+@dataclass(frozen=True)
+class TextBatch:
+    """Some texts, in the forms that signals need."""
 
     tokens: Tokens
-    counts: Bags  # of terms and pairs
-    damped: Bags  # the same, weighed by place and damped
-    length: tf.Tensor  # [texts, 1] float64; 1 + the damped counts of the topical terms
-    weights: TermTable  # the linear model's
-    norm: tf.Tensor  # [texts, 1] divides its sums
-    votes: Mapping[str, Vote] = MappingProxyType({})
-    shortlist: tf.Tensor = None  # [texts, depth] the labels of highest standing, best first
-    standings: tf.Tensor = None  # [texts, depth] theirs: the blend of the votes
-    runners_up: tf.Tensor = None  # [texts, any] the labels that come next
-    runners_up_standings: tf.Tensor = None
+    counts: Bags  # Each text's n-grams, with their counts.
+    sublinear: Bags  # The same n-grams, with sublinear counts.
+    length: tf.Tensor  # float64 [texts, 1] is 1 + the sublinear counts of all but stop words.
+    svm_weights: TermTable  # [n-grams, labels]
+    svm_norm: tf.Tensor  # [texts, 1] The SVM divides a text's features by this length.
 
 
-class Signal(ABC):
-    n_inputs = 1
-    voters: tuple[str, ...] = ()  # the names of its votes
+@dataclass(frozen=True)
+class ShortlistedBatch(TextBatch):
+    """The texts once the linear stacker has ranked their labels."""
 
-    def __init__(self, learned: Learned) -> None:
-        self.state = learned.state
+    base_scores: Mapping[str, BaseScore]
+    shortlist: tf.Tensor  # [texts, shortlist size] Each text's best labels, the best first.
+    shortlist_scores: tf.Tensor  # The linear stacker's scores for them.
+    runners_up: tf.Tensor  # [texts, any number] The labels that come next, if any were asked for.
+    runners_up_scores: tf.Tensor
+
+
+@dataclass(frozen=True)
+class NoParams:
+    """The parameters of a signal that learns nothing."""
+
+
+class Signal[Params](ABC):
+    """One source of evidence for labels. Only `features` has to be written.
+
+    `fit` works in NumPy, and returns the parameters: a dataclass of arrays and plain values, which
+    the model file stores. An instance is built from those, and scores texts in tf ops.
+    """
+
+    params_type: ClassVar[type] = NoParams  # It is the class of what `fit` returns.
+    score_names: ClassVar[tuple[str, ...]] = ()  # These are the keys of `base_scores`.
+
+    def __init__(self, params: Params, topics: Topics, labels: LabelSpace) -> None:
+        self.params = params
 
     @staticmethod
-    def applies(material: Material) -> bool:
+    def applies_to(corpus: LabelledCorpus) -> bool:
+        """Whether the corpus has what the signal needs, such as an encoder's vectors."""
         return True
 
+    @classmethod
+    def fit(cls, split: TrainingSplit) -> Params:
+        """Learn the parameters. It is called for each held-out fold, and once for all texts."""
+        return cls.params_type()
+
     @staticmethod
-    def fit(examples: Examples) -> State:
-        """What the signal saves. It is called once for each fold, and once for all texts."""
+    def self_train(params: Params, split: TrainingSplit, pseudo_labels: sparse.csr_array) -> Params:
+        """Update the parameters, given [unlabelled texts, labels] probabilities."""
+        return params
+
+    def base_scores(self, batch: TextBatch) -> dict[str, BaseScore]:
+        """Score every label, if the signal is to help choose the shortlist.
+
+        Each score needs its name in `score_names`, and a prior weight in `RankerConfig`.
+        """
         return {}
 
-    @staticmethod
-    def refine(state: State, examples: Examples, chances: sparse.csr_array) -> State:
-        """The state after learning from the pool, given its texts' [texts, labels] chances."""
-        return state
-
-    def votes(self, batch: Batch) -> list[Vote]:
-        """One for each of `voters`."""
-        return []
-
     @abstractmethod
-    def inputs(self, batch: Batch, labels: tf.Tensor, presence: tf.Tensor) -> list[tf.Tensor]:
-        """The network's `n_inputs`, for each text's own [texts, k] labels.
+    def features(self, batch: ShortlistedBatch, labels: tf.Tensor, scale: tf.Tensor) -> Features:
+        """Return the stacker's inputs for each text's own [texts, k] label numbers.
 
-        `presence` scales what the words say for them. It is 1, except while explaining.
+        Multiply whatever comes from the text's words by `scale`. It is 1 when scoring, and goes
+        from 0 to 1 when an explanation measures the signal's effect.
         """
 
-    def evidence(self, batch: Batch, labels: tf.Tensor) -> tf.Tensor | None:
-        """[tokens, k] each token's part in what the words say, if the signal rests on words."""
+    def token_evidence(self, batch: ShortlistedBatch, labels: tf.Tensor) -> tf.Tensor | None:
+        """Return [tokens, k] weights, by which an explanation shares the signal's effect among a
+        text's words. A signal that returns None does not appear in explanations."""
         return None
 
 
-class WordSum(Signal):
-    """A sum over a text's words. The network sees it, and its gap to the shortlist's best."""
-
-    n_inputs = 2
-    table: TermTable  # [terms and pairs, labels]
-
-    def bags(self, batch: Batch) -> Bags:
-        return batch.damped
-
-    def scaled(self, batch: Batch, sums: tf.Tensor) -> tf.Tensor:
-        return sums
-
-    def inputs(self, batch: Batch, labels: tf.Tensor, presence: tf.Tensor) -> list[tf.Tensor]:
-        sums = Vote(self.table.product_by_slot(self.bags(batch)), slot=self.table.slot)
-        return with_gap(batch, labels, presence, lambda some: self.scaled(batch, own(sums, some)))
-
-    def evidence(self, batch: Batch, labels: tf.Tensor) -> tf.Tensor:
-        bags = self.bags(batch)
-        by_entry = self.table.entries(bags, labels) * bags.value[:, None]
-        return share_among_tokens(by_entry, batch.counts, batch.tokens)
+def value_and_gap(
+    name: str,
+    value_of: Callable[[tf.Tensor], tf.Tensor],
+    batch: ShortlistedBatch,
+    labels: tf.Tensor,
+    scale: tf.Tensor,
+) -> Features:
+    """Make two features: each label's value, and its gap to the highest value on the shortlist."""
+    rivals = value_of(batch.shortlist)
+    value = (rivals if labels is batch.shortlist else value_of(labels)) * scale
+    return {name: value, f"{name}.gap": value - tf.reduce_max(rivals, 1, keepdims=True)}
 
 
-def own(vote: Vote, labels: tf.Tensor) -> tf.Tensor:
-    """What the words say for each text's own [texts, k] labels, in float64."""
-    return tf.cast(vote.words_at(labels), tf.float64)
+def score_and_gap(
+    name: str, batch: ShortlistedBatch, labels: tf.Tensor, scale: tf.Tensor
+) -> Features:
+    """Make those two features from the base score of this name."""
+    return value_and_gap(name, batch.base_scores[name].text_part, batch, labels, scale)
 
 
-def with_gap(
-    batch: Batch, labels: tf.Tensor, presence: tf.Tensor, value_at: Callable
-) -> list[tf.Tensor]:
-    """The labels' values, and their gaps to the shortlist's best."""
-    rivals = value_at(batch.shortlist)
-    value = (rivals if labels is batch.shortlist else value_at(labels)) * presence
-    return [value, value - tf.reduce_max(rivals, 1, keepdims=True)]
+def table_evidence(table: TermTable, bags: Bags, batch: TextBatch, labels: tf.Tensor) -> tf.Tensor:
+    """Return the `token_evidence` of a signal that multiplies `bags` by [n-grams, labels]."""
+    by_ngram = table.entries(bags, labels) * bags.value[:, None]
+    return share_among_tokens(by_ngram, batch.counts, batch.tokens)
 
 
-def vote_and_gap(
-    batch: Batch, voter: str, labels: tf.Tensor, presence: tf.Tensor
-) -> list[tf.Tensor]:
-    return with_gap(batch, labels, presence, partial(own, batch.votes[voter]))
-
-
-def root(values: tf.Tensor) -> tf.Tensor:
-    """The square root of values that rounding may have left just below 0."""
+def safe_sqrt(values: tf.Tensor) -> tf.Tensor:
+    """Take the root of values that rounding may have left just below 0."""
     return tf.sqrt(tf.maximum(values, 0))

@@ -1,1 +1,1 @@
-"""General solvers for the ranker's signals. They know nothing of texts."""
+"""The numerical solvers behind two of the signals. They see only matrices."""

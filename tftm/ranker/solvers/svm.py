@@ -1,8 +1,8 @@
-"""One-against-the-rest linear SVMs with squared hinge loss, solved for many labels at once.
+"""One-against-rest linear SVMs with squared hinge loss, solved for many labels at once.
 
-The solver is dual coordinate descent by blocks of texts: every label shares a block's Gram
-matrix, so the work is matrix products. Margins start at -1, so a text needs no weights to be a
-negative, and a rare label's weights stay sparse.
+The method is dual coordinate descent (Hsieh et al. 2008), by blocks of texts. All labels share a
+block's Gram matrix, so the work is matrix products. Margins start at -1, so a text needs no weights
+to be a negative, and a rare label's weights stay sparse.
 """
 
 from collections.abc import Iterator
@@ -13,129 +13,145 @@ import numpy as np
 from scipy import sparse
 
 from tftm.arrays import largest_in_rows, rows_of, sorted_unique, with_values
+from tftm.ranker.config import RankerConfig
 from tftm.runtime.unpublished import add_product, add_transposed_product
 
-_RIDGE = 1 / (2 * 0.6)  # 1 / 2C
-_CONSTANT_SQUARED = 0.01  # of the feature that carries the intercept
+type Cluster = tuple[np.ndarray, np.ndarray]  # Some labels, and their texts in a random order.
+
+_BLOCK_SIZE = 128
+_INTERCEPT_SCALING_SQUARED = 0.01  # The intercept is the weight of a constant feature of 0.1.
 _UNBOUNDED = 1e9
-_BLOCK, _EPOCHS = 128, 4
-# Clusters leave out most negatives, so solving their blocks more exactly gains nothing.
-_STEPS_A_BLOCK, _STEPS_IN_HASTE = 8, 5
-ALL_AT_ONCE, _CLUSTER = 192, 32  # labels
-_HARD_NEGATIVES, _HARD_A_POSITIVE, _RANDOM_NEGATIVES = 12, 4, 256
-# A keyword in more texts than either tells little of which are hard, and is slow to follow.
-_WIDESPREAD, _WIDESPREAD_A_POSITIVE = 2000, 50
+# A keyword that is in more texts than both of these says little about which negatives are hard.
+_MAX_KEYWORD_TEXTS = 2000
+_MAX_KEYWORD_TEXTS_PER_POSITIVE = 50
 
 
 class _Block(NamedTuple):
     rows: slice
-    carry: np.ndarray  # [texts, texts] what a step of gradient descent keeps of the one before
-    step: np.ndarray  # [texts, 1]
-    dual: np.ndarray  # [texts, labels] positive for a true label, else negative or 0
+    transition: np.ndarray  # [texts, texts] A gradient step multiplies the variables by this.
+    step_size: np.ndarray  # [texts, 1]
+    dual: np.ndarray  # [texts, labels] It is at least 0 for a true label, and else at most 0.
 
 
-def clusters(
+def one_cluster(truth: sparse.csr_array, rng: np.random.Generator) -> Iterator[Cluster]:
+    """Put together all labels that have a positive, to be trained on every text."""
+    if truth.nnz:
+        yield sorted_unique(truth.indices), rng.permutation(truth.shape[0])
+
+
+def label_clusters(
     values: sparse.csr_array,
     truth: sparse.csr_array,
     keywords: sparse.csr_array,
-    generator: np.random.Generator,
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Labels to be solved together, and their texts in a random order.
+    rng: np.random.Generator,
+    config: RankerConfig,
+) -> Iterator[Cluster]:
+    """Group labels by frequency, and sample the texts that each group is trained on.
 
-    Few labels train on every text. Many are taken by frequency, each cluster on its positives,
-    the texts richest in its [labels, features] `keywords`, and a random few.
+    Those are its positives, some random texts, and hard negatives: the texts that are richest in
+    its labels' `keywords`, a [labels, features] table.
     """
-    n_texts, counts = truth.shape[0], np.bincount(truth.indices, minlength=truth.shape[1])
-    used = np.flatnonzero(counts)
-    if 0 < len(used) <= ALL_AT_ONCE:
-        yield used, generator.permutation(n_texts)
-        return
+    n_texts, n_positives = truth.shape[0], np.bincount(truth.indices, minlength=truth.shape[1])
     by_feature, by_label = values.T.tocsr(), truth.T.tocsr()
-    widest = np.maximum(_WIDESPREAD, _WIDESPREAD_A_POSITIVE * counts[rows_of(keywords)])
-    is_narrow = np.diff(by_feature.indptr)[keywords.indices] <= widest
-    keywords = with_values(keywords, keywords.data * is_narrow)
+    max_texts = _MAX_KEYWORD_TEXTS_PER_POSITIVE * n_positives[rows_of(keywords)]
+    is_specific = np.diff(by_feature.indptr)[keywords.indices] <= max_texts.clip(_MAX_KEYWORD_TEXTS)
+    keywords = with_values(keywords, keywords.data * is_specific)
     # Rare labels of one text go together, and so share their positive and its hard negatives.
-    first_text = by_label.indices[by_label.indptr[used]]
-    order = used[np.lexsort((first_text, -counts[used]))]
-    for start in range(0, len(order), _CLUSTER):
-        labels = order[start : start + _CLUSTER]
-        wanted = _HARD_NEGATIVES + _HARD_A_POSITIVE * counts[labels]
-        hard = largest_in_rows(keywords[labels] @ by_feature, wanted).indices
-        others = generator.integers(n_texts, size=_RANDOM_NEGATIVES + counts[labels[0]])
-        rows = sorted_unique(np.concatenate([by_label[labels].indices, hard, others]))
-        yield labels, generator.permutation(rows)
+    trained = np.flatnonzero(n_positives)
+    first_text = by_label.indices[by_label.indptr[trained]]
+    order = trained[np.lexsort((first_text, -n_positives[trained]))]
+    for start in range(0, len(order), config.svm_cluster_size):
+        labels = order[start : start + config.svm_cluster_size]
+        n_hard = (
+            config.svm_hard_negatives + config.svm_hard_negatives_per_positive * n_positives[labels]
+        )
+        hard = largest_in_rows(keywords[labels] @ by_feature, n_hard).indices
+        random = rng.integers(n_texts, size=config.svm_random_negatives + n_positives[labels[0]])
+        rows = sorted_unique(np.concatenate([by_label[labels].indices, hard, random]))
+        yield labels, rng.permutation(rows)
 
 
 def solve(
     values: sparse.csr_array,
     truth: np.ndarray,
-    generator: np.random.Generator,
-    in_haste: bool = False,
+    rng: np.random.Generator,
+    config: RankerConfig,
+    steps_per_block: int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Weights [features, labels] and intercepts, for non-negative values and a boolean truth.
+    """Return the weights, [features, labels], and the intercepts.
 
-    The texts must be in a random order.
+    `values` must not be negative, `truth` is boolean, and the texts must be in a random order.
     """
-    bounds = np.linspace(0, len(truth), -(-len(truth) // _BLOCK) + 1).astype(int).tolist()
+    diagonal = 1 / (2 * config.svm_c)  # The squared hinge loss adds this to the Gram matrix.
+    n_blocks = -(-len(truth) // _BLOCK_SIZE)
+    bounds = np.linspace(0, len(truth), n_blocks + 1).astype(int).tolist()
     scratch, blocks = np.empty(values.shape[1], np.intp), []
     for rows in starmap(slice, pairwise(bounds)):
-        gram = _gram(values, rows, scratch) + _CONSTANT_SQUARED
-        step = 1 / (gram.sum(1, keepdims=True) + _RIDGE)  # safe, since no entry is negative
-        carry = np.multiply(gram, -step, out=gram)
-        carry.ravel()[:: len(carry) + 1] += 1 - _RIDGE * step[:, 0]
-        blocks.append(_Block(rows, carry, step, np.zeros(truth[rows].shape, np.float32)))
+        gram = _gram(values, rows, scratch) + _INTERCEPT_SCALING_SQUARED
+        # No entry is negative, so the row sums bound the curvature and this step cannot overshoot.
+        step_size = 1 / (gram.sum(1, keepdims=True) + diagonal)
+        transition = np.multiply(gram, -step_size, out=gram)
+        transition.ravel()[:: len(transition) + 1] += 1 - diagonal * step_size[:, 0]
+        blocks.append(_Block(rows, transition, step_size, np.zeros(truth[rows].shape, np.float32)))
+
     weights = np.zeros((values.shape[1], truth.shape[1]), np.float32)
     intercepts = np.full(truth.shape[1], -1, np.float32)
-    n_steps = _STEPS_IN_HASTE if in_haste else _STEPS_A_BLOCK
-    for _ in range(_EPOCHS):
-        for number in generator.permutation(len(blocks)):
+    for _ in range(config.svm_epochs):
+        for number in rng.permutation(len(blocks)):
             block = blocks[number]
             margins = np.empty_like(block.dual)
             margins[:] = intercepts
             add_product(margins, values, block.rows, weights)
-            change = _improve(block, truth[block.rows], margins, n_steps)
+            change = _update_dual(block, truth[block.rows], margins, diagonal, steps_per_block)
             add_transposed_product(weights, values, block.rows, change)
-            intercepts += np.full(len(change), _CONSTANT_SQUARED, np.float32) @ change
+            intercepts += np.full(len(change), _INTERCEPT_SCALING_SQUARED, np.float32) @ change
     return weights, intercepts
 
 
 def _gram(values: sparse.csr_array, rows: slice, scratch: np.ndarray) -> np.ndarray:
-    """The products of some rows with each other, in a time that the other rows do not affect."""
+    """Return values[rows] @ values[rows].T, in a time that does not grow with the other rows."""
     starts = values.indptr[rows.start : rows.stop + 1]
-    feature, value = (each[starts[0] : starts[-1]] for each in (values.indices, values.data))
+    feature, value = values.indices[starts[0] : starts[-1]], values.data[starts[0] : starts[-1]]
     size = len(starts) - 1
     text = np.repeat(np.arange(size), np.diff(starts))
-    # One entry stands for all of its feature's. Features of a single text share column 0.
+    # The features that several of these texts share are numbered from 1, without sorting: the
+    # last entry of each feature stands for it. Features of a single text go to column 0.
     scratch[feature] = np.arange(len(feature))
-    delegate = scratch.take(feature)
-    is_shared = np.bincount(delegate, minlength=1) > 1
-    column = (np.cumsum(is_shared, dtype=starts.dtype) * is_shared).take(delegate)
-    by_column = np.zeros((np.count_nonzero(is_shared) + 1, size), np.float32)
-    by_column[column, text] = value
-    by_column[0] = 0
-    gram = sparse.csr_array((value, column, starts - starts[0]), (size, len(by_column))) @ by_column
+    last_entry = scratch.take(feature)
+    is_shared = np.bincount(last_entry, minlength=1) > 1
+    column = (np.cumsum(is_shared, dtype=starts.dtype) * is_shared).take(last_entry)
+    transposed = np.zeros((np.count_nonzero(is_shared) + 1, size), np.float32)
+    transposed[column, text] = value
+    transposed[0] = 0
+    block = sparse.csr_array((value, column, starts - starts[0]), (size, len(transposed)))
+    gram = block @ transposed
     np.fill_diagonal(gram, np.bincount(text, value * value, size))
     return gram
 
 
-def _improve(block: _Block, truth: np.ndarray, margins: np.ndarray, n_steps: int) -> np.ndarray:
-    """Nearly solve for one block's dual, by accelerated projected gradient. Gives the change."""
-    _, carry, step, start = block
-    is_true = truth.astype(np.float32)
-    most = _UNBOUNDED * is_true
-    least = most - _UNBOUNDED
-    # The margins hold the block's own part already, so steps are of the change alone.
-    pull = step * (2 * is_true - 1 - margins - _RIDGE * start)
-    least -= start
-    most -= start
-    change = ahead = np.minimum(np.maximum(pull, least), most)
-    for number in range(1, n_steps):
-        moved = carry @ ahead
-        moved += pull
-        np.minimum(np.maximum(moved, least, out=moved), most, out=moved)
+def _update_dual(
+    block: _Block, truth: np.ndarray, margins: np.ndarray, diagonal: float, n_steps: int
+) -> np.ndarray:
+    """Improve a block's dual variables by accelerated projected gradient, and return the change.
+
+    This is the hottest loop of a fit, so its arrays are updated in place.
+    """
+    dual, is_true = block.dual, truth.astype(np.float32)
+    upper = _UNBOUNDED * is_true
+    lower = upper - _UNBOUNDED
+    # The margins already hold the block's own part, so the steps work on the change alone.
+    first_step = block.step_size * (2 * is_true - 1 - margins - diagonal * dual)
+    lower -= dual
+    upper -= dual
+    change = ahead = np.minimum(np.maximum(first_step, lower), upper)
+    for step in range(1, n_steps):
+        moved = block.transition @ ahead
+        moved += first_step
+        np.minimum(np.maximum(moved, lower, out=moved), upper, out=moved)
+        # These three lines compute moved + momentum × (moved - change) in `change`'s memory.
         change -= moved
-        change *= -number / (number + 3)
+        change *= -step / (step + 3)
         change += moved
         change, ahead = moved, change
-    start += change
+    dual += change
     return change

@@ -3,7 +3,6 @@
 const MEASURED = {
   "out-of-fold": "Each text was judged by a copy of the model that had not learned from it.",
   new: "The model did not learn from these texts.",
-  mixed: "The model learned from some of these texts. Those were judged by a copy of it that had not.",
   stored: "These figures are from training, where each text was judged by a copy of the model that had not learned from it.",
 };
 const NO_FIGURES = { support: 0, suggested: 0, confused: [] };

@@ -14,7 +14,7 @@ _PROBE = "The quick delivery was welcome, but two of the 12 parts did not work."
 _MIN_PROBE_COSINE = 0.999  # other hardware rounds differently
 
 
-class Custom:
+class CustomEncoder:
     """A wrapper that gives a user's object the interface of a pretrained model."""
 
     texts_at_once = 256

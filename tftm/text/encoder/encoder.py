@@ -9,8 +9,8 @@ from tqdm import tqdm
 
 from tftm.errors import UserError
 from tftm.settings.arguments import Encodes
-from tftm.text.encoder.custom import Custom, probes_agree
-from tftm.text.encoder.pretrained import Pretrained, open_pretrained
+from tftm.text.encoder.custom import CustomEncoder, probes_agree
+from tftm.text.encoder.pretrained import PretrainedEncoder, open_pretrained
 from tftm.text.encoder.sources import EncoderIdentity, Folder, HubModel, find_source
 
 type EncoderArgument = str | os.PathLike | Encoder | Encodes
@@ -21,7 +21,7 @@ _BAR_FORMAT = "{l_bar}{bar}| {n:.0f}/{total} texts [{elapsed}<{remaining}]"
 class Encoder:
     """Turns texts into unit vectors, which are close where their meanings are. See `open`."""
 
-    def __init__(self, model: Pretrained | Custom) -> None:
+    def __init__(self, model: PretrainedEncoder | CustomEncoder) -> None:
         self._model = model
 
     @classmethod
@@ -40,7 +40,7 @@ class Encoder:
             raise UserError(
                 f"an encoder is a name, a folder or an object with encode(texts), not {given!r:.60}"
             )
-        return cls(Custom(given))
+        return cls(CustomEncoder(given))
 
     @classmethod
     def reopen(cls, identity: EncoderIdentity, given: EncoderArgument | None = None) -> Encoder:
@@ -108,7 +108,7 @@ class Encoder:
 
     def __reduce__(self) -> tuple[Callable, tuple]:
         """Make a copy, such as one from scikit-learn's `clone`, open the same model."""
-        given = self._model.given if isinstance(self._model, Custom) else None
+        given = self._model.given if isinstance(self._model, CustomEncoder) else None
         return Encoder.reopen, (self.identity, given)
 
     def __repr__(self) -> str:

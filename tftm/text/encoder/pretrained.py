@@ -74,7 +74,7 @@ class PieceCutter:
         return pieces
 
 
-class Pretrained:
+class PretrainedEncoder:
     """A loaded sentence-transformers model. Use `open_pretrained`, which caches them."""
 
     texts_at_once = 8192  # enough to pack well, and few enough to hold their tokens
@@ -124,7 +124,7 @@ class Pretrained:
         return token_vectors.sum(axis=0)
 
 
-def open_pretrained(source: ModelSource) -> Pretrained:
+def open_pretrained(source: ModelSource) -> PretrainedEncoder:
     """Load a model, or return the one that is loaded already if its files have not changed."""
     with _opening_lock:
         config = read_config(source)
@@ -132,9 +132,11 @@ def open_pretrained(source: ModelSource) -> Pretrained:
 
 
 @lru_cache(_MAX_CACHED_MODELS)
-def _load(source: ModelSource, config: EncoderConfig, *_stamps: tuple[int, ...]) -> Pretrained:
+def _load(
+    source: ModelSource, config: EncoderConfig, *_stamps: tuple[int, ...]
+) -> PretrainedEncoder:
     """Load a model. The files' stamps serve only as part of the cache's key."""
-    return Pretrained(source, config)
+    return PretrainedEncoder(source, config)
 
 
 def _stamp(path: Path) -> tuple[int, ...]:

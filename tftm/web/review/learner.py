@@ -14,8 +14,8 @@ from tftm.errors import UserError
 from tftm.estimators.classes import LDA, LabeledLDA
 from tftm.report import write_report
 from tftm.text.encoder import Encoder
-from tftm.text.encoder.custom import Custom
-from tftm.text.encoder.pretrained import Pretrained
+from tftm.text.encoder.custom import CustomEncoder
+from tftm.text.encoder.pretrained import PretrainedEncoder
 from tftm.text.vectors import CachingEncoder
 from tftm.web.review.events import Measured
 from tftm.web.review.handover import private_output
@@ -39,7 +39,7 @@ class _SavableCachingEncoder(Encoder):
     could not be opened without that object.
     """
 
-    def __init__(self, model: Pretrained | Custom) -> None:
+    def __init__(self, model: PretrainedEncoder | CustomEncoder) -> None:
         super().__init__(model)
         self._cache = CachingEncoder(Encoder(model))
 
@@ -95,7 +95,7 @@ class Learner:
             return Candidate(
                 label=str(model.labels.labels[best[row][rank]]),
                 chosen=bool(rank < ranked.n_chosen[row]),
-                probability=float(ranked.probabilities[row, rank]) if model.measured else None,
+                probability=None if model.is_zero_shot else float(ranked.probabilities[row, rank]),
                 spans=[span for word in evidence[row][rank] for span in word.spans],
             )
 

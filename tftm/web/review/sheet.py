@@ -10,7 +10,7 @@ from tftm.corpus import Corpus, ReadOptions, Record, Source, read_corpus, read_v
 from tftm.data.duplicates import text_key
 from tftm.data.vocabulary import Vocabulary
 from tftm.errors import UserError
-from tftm.io.column_names import is_added
+from tftm.io.column_names import is_predict_column
 from tftm.io.table import cell_text
 
 
@@ -62,7 +62,7 @@ class Sheet:
                 zip(self.source.table.columns, cells, strict=False)
             )
             if position not in self._shown_elsewhere
-            and not is_added(column)
+            and not is_predict_column(column)
             and cell_text(cell).strip()
         ]
 

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, HTTPException, Request
 
 from tftm.data.label_space import Label, LabelSpace
-from tftm.data.rankings import USUAL_DEPTH
+from tftm.data.rankings import DEFAULT_DEPTH
 from tftm.web.responses import AsciiJSONResponse
 from tftm.web.serve import schemas
 from tftm.web.serve.batching import SuggestArguments, batcher_of
@@ -41,7 +41,7 @@ async def health(request: Request) -> schemas.Health:
 
 
 def _suggest_arguments(body: schemas.PredictQuestion, labels: LabelSpace) -> SuggestArguments:
-    depth = (body.top_k or USUAL_DEPTH) if labels.supervised else len(labels)
+    depth = (body.top_k or DEFAULT_DEPTH) if labels.supervised else len(labels)
     top_k = body.top_k
     if body.threshold is not None and top_k is None:
         # A low threshold would let a whole vocabulary through.

@@ -63,7 +63,7 @@ class Project:
     @property
     def scores_are_probabilities(self) -> bool:
         fitted = self.model.fitted_
-        return fitted.measured and fitted.scorer_name == "ranker"
+        return fitted.abilities.is_calibrated and not fitted.is_zero_shot
 
     def has_names_in(self, tag: str) -> bool:
         return without_region(tag) in map(without_region, self.label_languages)

@@ -10,7 +10,7 @@ import tensorflow as tf
 from tftm.data.documents import UNKNOWN, Documents
 from tftm.tensors.graphs import trace
 from tftm.text import markup, tokenizer
-from tftm.text.guesser import FormMatcher, lookup_table
+from tftm.text.form_matcher import FormMatcher, lookup_table
 from tftm.text.inflections import Inflections
 from tftm.text.tokenizer import JOINED_SIGNATURE, JoinedTexts, WordSplits
 
@@ -54,8 +54,8 @@ class TermReader(tf.Module):
         """Return the texts as term ids and, with `spans`, each token's [start, stop) characters."""
         cleaned = markup.clean_all(texts) if self.version > 1 else texts
         joined = tokenizer.join_texts(cleaned)[1]
-        terms, offsets, keys, guessed, start, stop = self._traced(*joined)
-        documents = Documents(terms, offsets, True, keys, guessed)
+        terms, offsets, keys, is_form_match, start, stop = self._traced(*joined)
+        documents = Documents(terms, offsets, True, keys, is_form_match)
         if not spans:
             return documents, NO_SPANS
         positions = np.stack([start, stop], 1) - joined.text_starts[documents.rows, None]
@@ -89,8 +89,8 @@ class TermReader(tf.Module):
         matches = self._matcher_for(seen).terms(splits).numpy()
         new, terms = np.isin(documents.keys, self._keys[unseen]), documents.terms.copy()
         terms[new] = matches[np.searchsorted(self._keys[unseen], documents.keys[new])]
-        guessed = new if documents.guessed is None else new | documents.guessed
-        return replace(documents, terms=terms, guessed=guessed & (terms != UNKNOWN))
+        is_form_match = new if documents.is_form_match is None else new | documents.is_form_match
+        return replace(documents, terms=terms, is_form_match=is_form_match & (terms != UNKNOWN))
 
     def _matcher_for(self, words: np.ndarray) -> FormMatcher:
         """Build a matcher from the words that the boolean mask `words` selects."""
