@@ -117,7 +117,7 @@ def test_texts_unlike_the_training_ones_get_a_notice(sample, caplog):
         ({"scorer": "svm"}, TEXTS, LISTS, "one of ranker"),
         ({"language": "klingon"}, TEXTS, LISTS, "not known"),
         ({}, TEXTS, LISTS[:2], "5 texts, but labels for 2"),
-        ({}, TEXTS, None, "labels must be given"),
+        ({}, TEXTS, None, "give a vocabulary"),
         ({}, TEXTS, [None] * 5, "no text has a label"),
         ({}, TEXTS, ["one"] * 5, "2 different labels"),
         ({}, TEXTS[:1], LISTS[-1:], "at least 2 texts"),

@@ -54,12 +54,12 @@ class Ranker(Scorer[RankerParams]):
 
     def scores(self, tokens: Tokens) -> tf.Tensor:
         batch = self._shortlist(tokens)
-        listed, typical = self._probabilities(batch)
+        shortlisted, typical = self._probabilities(batch)
         linear_scores = self._base.linear_scores(batch.base_scores, self._params.linear)
-        unlisted = self._unlisted_probabilities(batch, listed, linear_scores)
-        texts = tf.broadcast_to(tf.range(tokens.n_documents)[:, None], tf.shape(listed))
+        unlisted = self._unlisted_probabilities(batch, shortlisted, linear_scores)
+        texts = tf.broadcast_to(tf.range(tokens.n_documents)[:, None], tf.shape(shortlisted))
         scores = tf.tensor_scatter_nd_update(
-            unlisted, tf.stack([texts, batch.shortlist], 2), listed
+            unlisted, tf.stack([texts, batch.shortlist], 2), shortlisted
         )
         return tf.where(self._is_known, scores, 0.0) * typical[:, None]
 
@@ -69,10 +69,12 @@ class Ranker(Scorer[RankerParams]):
         n_excluded = tf.reduce_sum(tf.cast(self._is_known & ~is_allowed, tf.int32))
         n_runners_up = tf.maximum(depth + n_excluded - self._params.shortlist_size, 0)
         batch = self._shortlist(tokens, n_runners_up)
-        listed, typical = self._probabilities(batch)
-        unlisted = self._unlisted_probabilities(batch, listed, batch.runners_up_scores)
+        shortlisted, typical = self._probabilities(batch)
+        unlisted = self._unlisted_probabilities(batch, shortlisted, batch.runners_up_scores)
         labels = tf.concat([batch.shortlist, batch.runners_up], 1)
-        scores = tf.where(tf.gather(self._is_known, labels), tf.concat([listed, unlisted], 1), 0.0)
+        scores = tf.where(
+            tf.gather(self._is_known, labels), tf.concat([shortlisted, unlisted], 1), 0.0
+        )
         return Candidates(scores * typical[:, None], labels, typical)
 
     def token_evidence(self, tokens: Tokens, labels: tf.Tensor) -> tf.Tensor:
@@ -119,9 +121,9 @@ class Ranker(Scorer[RankerParams]):
         return probabilities, typicality(measures, self._params.thresholds.typical_minimums)
 
     def _unlisted_probabilities(
-        self, batch: ShortlistedBatch, listed: tf.Tensor, linear_scores: tf.Tensor
+        self, batch: ShortlistedBatch, shortlisted: tf.Tensor, linear_scores: tf.Tensor
     ) -> tf.Tensor:
         """Give labels outside the shortlist small probabilities, in the linear stacker's order."""
-        lowest_listed = tf.reduce_min(listed, 1, keepdims=True)
-        ceiling = tf.minimum(lowest_listed, self._params.thresholds.unlisted_probability)
+        lowest = tf.reduce_min(shortlisted, 1, keepdims=True)
+        ceiling = tf.minimum(lowest, self._params.thresholds.unlisted_probability)
         return ceiling / (1.01 + 8 * tf.abs(batch.shortlist_scores[:, -1:] - linear_scores))

@@ -11,6 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from tftm.data.label_space import LabelSpace
+from tftm.errors import UserError
 from tftm.ranker.design_matrix import DesignMatrix, TrainingSplit
 from tftm.ranker.linear_stacker import LinearStacker, linear_features
 from tftm.ranker.ngrams import NgramCounter
@@ -29,11 +30,16 @@ _UNKNOWN_LABEL_SCORE = -20.0  # It puts a label with no example and no name afte
 def fit_signals(design: DesignMatrix, names: Sequence[str], fold: Fold) -> SignalParams:
     """Fit the named signals on every fold but `fold`, or on all texts if it is None."""
     split = TrainingSplit(design, fold)
-    return {name: SIGNALS[name].fit(split) for name in names}
+    params = {name: SIGNALS[name].fit(split) for name in names}
+    for name in names:
+        assert isinstance(params[name], SIGNALS[name].params_type), f"set params_type for {name}"
+    return params
 
 
 def signal_params_of_state(state: Mapping[str, object]) -> SignalParams:
     """Rebuild the signals' dataclasses from what a model file or a checkpoint holds."""
+    if unknown := [name for name in state if name not in SIGNALS]:
+        raise UserError(f"the model uses the signal {unknown[0]!r}, which this tftm lacks; upgrade")
     return {
         name: msgspec.convert(saved, SIGNALS[name].params_type) for name, saved in state.items()
     }
@@ -123,9 +129,11 @@ class BaseModel:
     def _read(self, tokens: Tokens) -> TextBatch:
         counts, sublinear = self._ngrams.count(tokens)
         topical = sublinear.sums(tf.where(sublinear.term < self._n_topical, sublinear.value, 0.0))
-        length = tf.cast(1 + topical, tf.float64)[:, None]
+        content_weight = tf.cast(1 + topical, tf.float64)[:, None]
         margin = cast(Margin, self.signals["margin"])
-        return TextBatch(tokens, counts, sublinear, length, margin.weights, margin.norm(sublinear))
+        return TextBatch(
+            tokens, counts, sublinear, content_weight, margin.weights, margin.norm(sublinear)
+        )
 
     def _contenders(
         self, base_scores: Mapping[str, BaseScore], linear: LinearStacker, n_best: tf.Tensor

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-_MIN_TYPICALITY = 0.5
+_ABSTAIN_BELOW_TYPICALITY = 0.5
 
 
 class DecisionRule(NamedTuple):
@@ -33,7 +33,7 @@ def count_labels(
     """Return how many labels each text gets, from [texts, k] rankings with the best first."""
     abstains = (
         ~evidence.has_content_words
-        | (evidence.typicality < _MIN_TYPICALITY)
+        | (evidence.typicality < _ABSTAIN_BELOW_TYPICALITY)
         | (probabilities[:, 0] < rule.abstain_below)
     )
     rank = tf.range(tf.shape(scores)[1], dtype=tf.float32)

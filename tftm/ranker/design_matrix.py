@@ -46,7 +46,20 @@ class DesignMatrix:
 
 
 class TrainingSplit:
-    """What the signals are fitted on: every fold but `fold`, or all texts if that is None."""
+    """What the signals are fitted on: every fold but `fold`, or all texts if that is None.
+
+    A signal must learn from these rows alone. `corpus` and `design` hold the held-out texts too.
+
+    Attributes:
+        text_rows: The training texts' rows. A text that counts as several examples is repeated.
+        documents: Those texts as term ids.
+        text_truth: Their labels, 0/1 [texts, labels].
+        texts_per_label: The column sums of `text_truth`.
+        rows: `text_rows`, and then the design matrix's rows of the names that are trained on.
+        truth: The labels of `rows`, 0/1 [rows, labels].
+        rows_per_label: The column sums of `truth`.
+        rng: The split's own random generator.
+    """
 
     def __init__(self, design: DesignMatrix, fold: Fold) -> None:
         corpus, plan = design.corpus, design.plan
@@ -54,19 +67,21 @@ class TrainingSplit:
         stream = RandomStream.FINAL_SIGNALS if fold is None else RandomStream.FOLD_SIGNALS + fold
         self.rng = plan.rng(stream)
 
-        # These three are of the texts alone. A text that counts as several examples is repeated.
         self.text_rows = plan.folds.training_rows(fold)
         if corpus.repeats is not None:
             self.text_rows = np.repeat(self.text_rows, corpus.repeats[self.text_rows])
         self.text_truth = design.truth[self.text_rows]
         self.texts_per_label = np.bincount(self.text_truth.indices, minlength=len(corpus.labels))
 
-        # These three are of the texts and the names that are trained on.
         is_trained = (self.texts_per_label > 0) | (corpus.labels.listed & plan.train_on_names_alone)
         name_rows = len(corpus.documents) + np.flatnonzero(is_trained[corpus.names.label])
         self.rows = np.append(self.text_rows, name_rows)
         self.truth = design.truth[self.rows]
         self.rows_per_label = np.bincount(self.truth.indices, minlength=len(corpus.labels))
+
+    @property
+    def documents(self) -> Documents:
+        return self.corpus.documents[self.text_rows]
 
     @cached_property
     def associations(self) -> Associations:
@@ -114,7 +129,9 @@ def _sublinear_counts(documents: Documents, ngrams: NgramCounter) -> sparse.csr_
         _, bags = ngrams.count(tokens)
         return bags.value, bags.term, tf.math.bincount(bags.document, minlength=tokens.n_documents)
 
-    values, columns, lengths = in_batches(eagerly(entries), documents, 1, 8)
+    values, columns, lengths = in_batches(
+        eagerly(entries), documents, floats_per_text=1, floats_per_token=8
+    )
     row_starts = np.append(0, np.cumsum(lengths)).astype(np.int32)
     return sparse.csr_array((values, columns, row_starts), (len(documents), ngrams.params.n_ngrams))
 

@@ -43,7 +43,7 @@ def prior_linear_stacker(score_names: Sequence[str], config: RankerConfig) -> Li
     word_share = config.word_share_with_encoder if has_encoder else 1
     logits = {name: word_share * weight for name, weight in config.word_score_weights.items()}
     logits |= {**config.encoder_score_weights, **config.frequency_score_weights}
-    return LinearStacker({name: logits[name] / LOGIT_SCALE for name in score_names})
+    return LinearStacker({name: logits.get(name, 1.0) / LOGIT_SCALE for name in score_names})
 
 
 def fit_linear_stacker(

@@ -11,7 +11,7 @@ import tensorflow as tf
 from tftm.ranker.config import RankerConfig
 from tftm.ranker.signals.signal import ShortlistedBatch
 
-_MIN_TYPICALITY = 0.01  # It is above 0, so that the labels keep their order.
+_TYPICALITY_FLOOR = 0.01  # It is above 0, so that the labels keep their order.
 _LINEAR_SCORE_WEIGHT = 2.0
 
 
@@ -57,4 +57,4 @@ def fit_typical_minimums(
 def typicality(measures: tf.Tensor, minimums: np.ndarray) -> tf.Tensor:
     """Return a number up to 1 for each text. It is 1 if the text falls short in no measure."""
     ratios = tf.where(measures < minimums, tf.math.divide_no_nan(measures, minimums), 1.0)
-    return tf.maximum(tf.reduce_prod(ratios, 1), _MIN_TYPICALITY)
+    return tf.maximum(tf.reduce_prod(ratios, 1), _TYPICALITY_FLOOR)

@@ -128,7 +128,9 @@ def sample_base_scores(
         totals = [batch.base_scores[name].total(batch.shortlist) for name in model.score_names]
         return batch.shortlist, tf.cast(tf.stack(totals, 2), tf.float64)
 
-    labels, scores = in_batches(eagerly(base_scores), documents, 4 * n_labels, 8)
+    labels, scores = in_batches(
+        eagerly(base_scores), documents, floats_per_text=4 * n_labels, floats_per_token=8
+    )
     is_known = model.known_labels[labels]
     return OutOfFoldScores(scores, is_known, are_true(truth, labels) & is_known)
 
@@ -145,7 +147,7 @@ def score_candidates(
         return batch.shortlist, narrow, text_statistics(batch)
 
     labels, features, statistics = in_batches(
-        eagerly(score), documents, 2 * len(model.known_labels), 8
+        eagerly(score), documents, floats_per_text=2 * len(model.known_labels), floats_per_token=8
     )
     if documents.vectors is None:
         lexicon = design.corpus.lexicon

@@ -42,7 +42,8 @@ class BaseFit(NamedTuple):
 def self_train(
     design: DesignMatrix, fold: Fold, signals: SignalParams, topics: Topics, context: FitContext
 ) -> BaseFit:
-    """Improve one base model's signals and topics. With no unlabelled texts, nothing changes.
+    """Update one base model's topics, and the encoder's signal if it has one. The SVM never
+    trains on pseudo-labels. With no unlabelled texts, nothing changes.
 
     Each fold does this for itself, or its held-out labels would leak in through the pseudo-labels.
     """
@@ -79,7 +80,9 @@ def _pseudo_label(teacher: BaseModel, split: TrainingSplit) -> sparse.csr_array:
         batch = teacher.shortlist(tokens, linear, min(config.pseudo_label_candidates, n_labels))
         return batch.shortlist, batch.shortlist_scores
 
-    labels, scores = in_batches(eagerly(candidates), texts, 4 * n_labels, 8)
+    labels, scores = in_batches(
+        eagerly(candidates), texts, floats_per_text=4 * n_labels, floats_per_token=8
+    )
     logits = config.pseudo_label_sharpening * LOGIT_SCALE * scores
     # Left alone, a label that starts ahead would take ever more texts. So each label's logits get
     # a bias, which pulls its total part of the way towards its expected share.

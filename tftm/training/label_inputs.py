@@ -114,7 +114,7 @@ def _read_labels(
     If the labels are a matrix, its columns are all the labels, and keep their order.
     """
     vocabulary = as_vocabulary(given_vocabulary).in_language(settings.vocabulary_language)
-    if given is None and vocabulary:
+    if given is None:
         given = [None] * size
     targets = read_targets(given, size, spelled_like, aliases=vocabulary.aliases)
     if not len(targets.labelled) and not (vocabulary or targets.columns):

@@ -1,4 +1,10 @@
-"""The ranker's base models. To add one, subclass `Signal` and list it here.
+"""The ranker's signals, which are its sources of evidence for a label.
+
+To add one:
+
+1. Subclass `Signal`, write `features`, and list the class in `SIGNALS` below.
+2. If it learns, write `fit`, and set `params_type` to the dataclass that `fit` returns.
+3. If it should help to choose the shortlist, write `base_scores`, and name them in `score_names`.
 
 A model file names the signals that it has, so a new one leaves saved models as they are. These
 names are also what the setting `omit_signals` takes.
@@ -9,7 +15,7 @@ from collections.abc import Collection
 from tftm.errors import SettingError
 from tftm.ranker.signals.embedding import Embedding
 from tftm.ranker.signals.label_statistics import Cooccurrence, LabelFrequency
-from tftm.ranker.signals.learned_keywords import Keywords, WordPrecision
+from tftm.ranker.signals.learned_keywords import LearnedKeywords, WordPrecision
 from tftm.ranker.signals.margin import Margin
 from tftm.ranker.signals.name_match import NameMatch
 from tftm.ranker.signals.signal import Signal
@@ -19,7 +25,7 @@ from tftm.text.training_data import LabelledCorpus
 
 SIGNALS: dict[str, type[Signal]] = {
     "margin": Margin,  # Every ranker has this one.
-    "keywords": Keywords,
+    "keywords": LearnedKeywords,
     "precision": WordPrecision,
     "topic_cosine": TopicCosine,
     "topic_ratio": TopicRatio,

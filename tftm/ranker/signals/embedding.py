@@ -83,7 +83,7 @@ class Embedding(Signal[EmbeddingParams]):
         weights = sparse.vstack([split.text_truth, unlabelled_weights], "csr").T
         sums = weights @ _unit_length(_training_vectors(split) - params.mean)
         # Duplicates of a text hide nothing of it, so they count once.
-        texts = Documents.join([split.corpus.documents[split.text_rows], split.corpus.unlabelled])
+        texts = Documents.join([split.documents, split.corpus.unlabelled])
         sums[weights[:, texts.distinct_rows()].sum(1) < _MIN_TEXTS_PER_CENTRE] = 0
         return replace(params, centres=_unit_length(sums + params.names).astype(np.float16))
 

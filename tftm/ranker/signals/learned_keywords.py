@@ -32,8 +32,11 @@ class KeywordParams:
     strength: np.ndarray  # [labels] About the association of the label's best keyword.
 
 
-class Keywords(Signal[KeywordParams]):
-    """How much of a label's learned keywords the text holds, and how good those keywords are."""
+class LearnedKeywords(Signal[KeywordParams]):
+    """How much of a label's learned keywords the text holds, and how good those keywords are.
+
+    They are learned from the training texts. A vocabulary's keywords belong to `NameMatch`.
+    """
 
     params_type = KeywordParams
     score_names = ("keywords",)

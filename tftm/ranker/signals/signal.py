@@ -59,7 +59,9 @@ class TextBatch:
     tokens: Tokens
     counts: Bags  # Each text's n-grams, with their counts.
     sublinear: Bags  # The same n-grams, with sublinear counts.
-    length: tf.Tensor  # float64 [texts, 1] is 1 + the sublinear counts of all but stop words.
+    # float64 [texts, 1] is 1 + the sublinear counts of all but stop words. For the plain number
+    # of words, use `tokens.lengths()`.
+    content_weight: tf.Tensor
     svm_weights: TermTable  # [n-grams, labels]
     svm_norm: tf.Tensor  # [texts, 1] The SVM divides a text's features by this length.
 
@@ -111,7 +113,8 @@ class Signal[Params](ABC):
     def base_scores(self, batch: TextBatch) -> dict[str, BaseScore]:
         """Score every label, if the signal is to help choose the shortlist.
 
-        Each score needs its name in `score_names`, and a prior weight in `RankerConfig`.
+        Higher must mean likelier. A score's weight in the linear stacker is fitted, starting from
+        its entry in `RankerConfig.word_score_weights`, or else from 1.
         """
         return {}
 
@@ -119,13 +122,16 @@ class Signal[Params](ABC):
     def features(self, batch: ShortlistedBatch, labels: tf.Tensor, scale: tf.Tensor) -> Features:
         """Return the stacker's inputs for each text's own [texts, k] label numbers.
 
-        Multiply whatever comes from the text's words by `scale`. It is 1 when scoring, and goes
-        from 0 to 1 when an explanation measures the signal's effect.
+        Multiply whatever comes from the text's words by `scale`. It is the constant 1 when scoring,
+        and goes from 0 to 1 when an explanation measures the signal's effect.
         """
 
     def token_evidence(self, batch: ShortlistedBatch, labels: tf.Tensor) -> tf.Tensor | None:
-        """Return [tokens, k] weights, by which an explanation shares the signal's effect among a
-        text's words. A signal that returns None does not appear in explanations."""
+        """Return [tokens, k] weights, by which explanations share the signal's effect among words.
+
+        A signal that rests on no particular word, such as the text's length, returns None. It is
+        then left out of explanations, which list only words.
+        """
         return None
 
 

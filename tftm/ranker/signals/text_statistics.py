@@ -11,10 +11,10 @@ from tftm.tensors.bags import Bags
 
 
 class TextLength(Signal[NoParams]):
-    """The logarithm of the text's number of words, less stop words."""
+    """The logarithm of how much the text says: about its number of words, less stop words."""
 
     def features(self, batch: ShortlistedBatch, labels: tf.Tensor, scale: tf.Tensor) -> Features:
-        return {"text_length": tf.math.log(batch.length) / 10}
+        return {"text_length": tf.math.log(batch.content_weight) / 10}
 
 
 class KnownShare(Signal[NoParams]):

@@ -57,7 +57,7 @@ class TopicRatio(Signal[NoParams]):
         sums = BaseScore(self._table.product_by_slot(batch.sublinear), slot=self._table.slot)
 
         def mean(labels: tf.Tensor) -> tf.Tensor:
-            return sums.text_part(labels) / batch.length
+            return sums.text_part(labels) / batch.content_weight
 
         return value_and_gap("topic_ratio", mean, batch, labels, scale)
 
