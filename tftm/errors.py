@@ -1,4 +1,4 @@
-"""What tftm tells its users: notices, and the one exception for mistakes that they can mend."""
+"""The logger for notices to users, and the exceptions for mistakes that they can correct."""
 
 import logging
 

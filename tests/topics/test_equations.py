@@ -11,7 +11,7 @@ from tftm.inference.topic_scorers import Calibration, CosineScorer
 from tftm.sampling.problem import TopicTerms
 from tftm.tensors import term_table as tables
 from tftm.tensors.bags import Bags, Tokens
-from tftm.topics.proportions import Dependencies, Inference
+from tftm.topics.proportions import Dependencies, ProportionEstimator
 from tftm.topics.topic_model import Topics
 from tftm.topics.weighting import phi, phi_prime, tfitf_weight
 
@@ -47,16 +47,16 @@ def test_eq_4_6_and_7(counts):
         "tfitf-weight": WEIGHT,
     }
     for name, expected in forms.items():
-        found = dense(counts, phi_prime(counts, name, 0.5, 2, 0.1))
-        np.testing.assert_allclose(found, expected, rtol=1e-5)
+        actual = dense(counts, phi_prime(counts, name, 0.5, 2, 0.1))
+        np.testing.assert_allclose(actual, expected, rtol=1e-5)
 
 
 def test_the_entropy_form(counts):
     # The second term's frequencies, 1/4 and 1/3, are 3/7 and 4/7 of their sum.
     itf = log(3) + 3 / 7 * log(3 / 7) + 4 / 7 * log(4 / 7)
     expected = 0.1 + 2 * np.array([0.75**0.75 * log(3), 0.25**0.75 * itf, 0])
-    found = dense(counts, phi_prime(counts, "tfitf-entropy", 0.5, 2, 0.1))
-    np.testing.assert_allclose(found[0], expected, rtol=1e-5)
+    actual = dense(counts, phi_prime(counts, "tfitf-entropy", 0.5, 2, 0.1))
+    np.testing.assert_allclose(actual[0], expected, rtol=1e-5)
 
 
 def test_cosine_and_its_evidence(counts):
@@ -73,7 +73,7 @@ def test_cosine_and_its_evidence(counts):
 
 def test_perplexity_by_completion(counts):
     # A huge prior fixes θ at a third each, so the second and fourth words have Φ's column means.
-    sums, scored = Inference(counts, 0.5, 1e7).completion(tokens([0, 1, -1, 1, 2], [2]))
+    sums, scored = ProportionEstimator(counts, 0.5, 1e7).completion(tokens([0, 1, -1, 1, 2], [2]))
     np.testing.assert_allclose(sums, [np.log(PHI[:, 1:].mean(0)).sum(), 0], rtol=1e-5)
     assert scored.numpy().tolist() == [2, 0]
 
@@ -81,7 +81,7 @@ def test_perplexity_by_completion(counts):
 def test_dependencies_lift_a_label_that_goes_with_a_likely_one(counts):
     psi = np.array([[[0.5, 0.0, 0.5], [0.0, 1.0, 0.0]]], np.float32)
     bags = Bags.of_tokens(tokens([0] * 10, [2] * 10), 3)
-    _, prior = Inference(counts, 0.5, 0.1, Dependencies(psi, 10.0, 1.0)).infer(bags)
+    _, prior = ProportionEstimator(counts, 0.5, 0.1, Dependencies(psi, 10.0, 1.0)).infer(bags)
     np.testing.assert_allclose(prior.numpy().sum(1), 10.3, rtol=1e-5)
     assert prior[0, 2] > 3 * prior[1, 2]
 

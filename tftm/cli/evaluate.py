@@ -71,7 +71,8 @@ def run(arguments: Namespace) -> None:
         if unseen := metrics["unseen_labels"]:
             logger.warning(
                 "True labels that the model never saw count as %d misses: %s",
-                sum(unseen.values()), quote_names((names.get(label, label) for label in unseen), most=8),
+                sum(unseen.values()),
+                quote_names((names.get(label, label) for label in unseen), limit=8),
             )  # fmt: skip
         warn_of_sample(arguments.data)
         if names:

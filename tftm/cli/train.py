@@ -218,7 +218,7 @@ def _describe_labels(model: FittedModel, arguments: Namespace) -> None:
             names = (
                 name for name, applies in zip(model.labels.names, mask, strict=True) if applies
             )
-            logger.warning(f"{warning}: %s", quote_names(names, most=8))
+            logger.warning(f"{warning}: %s", quote_names(names, limit=8))
 
 
 def _has_few_examples(examples: np.ndarray) -> bool:

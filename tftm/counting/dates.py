@@ -46,7 +46,7 @@ def read_periods(values: Iterable[object], period: str, day_first: bool | None =
     options = {text: readings(text) for text in counts}
     if unreadable := [text for text, reading in options.items() if not any(reading[:2])]:
         raise UserError(
-            f"cannot read {quote_names(unreadable, most=3)} as a date, first in record "
+            f"cannot read {quote_names(unreadable, limit=3)} as a date, first in record "
             f"{texts.index(unreadable[0]) + 1:,}; write it like 2022-05-31, or leave it blank"
         )
     spans = _in_one_order(options, unit, day_first)
@@ -57,14 +57,14 @@ def read_periods(values: Iterable[object], period: str, day_first: bool | None =
     numbers = {text: unit.number(span.first) for text, span in spans.items()}
     if vague := [text for text, span in spans.items() if unit.number(span.last) != numbers[text]]:
         raise UserError(
-            f"cannot tell the {period} of {quote_names(vague, most=3)}, first in record "
+            f"cannot tell the {period} of {quote_names(vague, limit=3)}, first in record "
             f"{texts.index(vague[0]) + 1:,}; choose another --period, or give the full date"
         )
     if outliers := _outliers(numbers, spans, counts, unit):
         logger.warning(
             "Dates far from all others are counted as blank, in %s of the texts: %s",
             f"{sum(map(counts.__getitem__, outliers)):,}",
-            quote_names(outliers, most=3),
+            quote_names(outliers, limit=3),
         )
         for text in outliers:
             del numbers[text]

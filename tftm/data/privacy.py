@@ -44,13 +44,13 @@ class Support(NamedTuple):
         return Support(self.by_term[columns], self.by_label[:, columns])
 
     def public(
-        self, weights: sparse.csr_array, label_of_topic: np.ndarray, least: int
+        self, weights: sparse.csr_array, label_of_topic: np.ndarray, min_documents: int
     ) -> np.ndarray:
         """Return a mask of the stored entries of [topics, terms] `weights` that may be shown.
 
-        An entry needs at least `least` supporting texts.
+        An entry needs at least `min_documents` supporting texts.
         """
         n_texts, label = self.by_term[weights.indices], label_of_topic[rows_of(weights)]
         if self.by_label.shape[0] and (owned := label != BACKGROUND).any():
             n_texts[owned] = self.by_label.sorted_indices()[label[owned], weights.indices[owned]]
-        return np.maximum(n_texts, 1) >= least
+        return np.maximum(n_texts, 1) >= min_documents

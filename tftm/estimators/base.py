@@ -19,8 +19,8 @@ from tftm.data.texts import as_texts
 from tftm.data.vocabulary import Vocabulary
 from tftm.errors import UserError
 from tftm.inference.fitted_model import FittedModel
-from tftm.inference.naming import with_names_of
-from tftm.inference.similarity import Found, Index
+from tftm.inference.naming import carry_over_names
+from tftm.inference.similarity import Index, ScoredRows
 from tftm.io.dataset import Corpus
 from tftm.io.model_file import is_model, write_model
 from tftm.io.options import Schema
@@ -32,77 +32,107 @@ from tftm.settings.arguments import PUBLIC_TERM_DOCUMENTS, ModelSettings
 from tftm.training.shared_steps import FitResult
 
 _ALIASES = {"texts": "X", "labels": "y"}
-_TAKING_X = ("fit", "predict", "predict_proba", "decision_function", "transform", "score")
-_WORKING = (*_TAKING_X, "suggest", "perplexity", "encode")
+_METHODS_WITH_X = ("fit", "predict", "predict_proba", "decision_function", "transform", "score")
+_METHODS_USING_CORES = (*_METHODS_WITH_X, "suggest", "perplexity", "encode")
 
 
 class NotFittedError(UserError, exceptions.NotFittedError):
-    pass
+    """A method that needs a fitted model was called before `fit`."""
 
 
 def estimator[Estimator: type](cls: Estimator) -> Estimator:
-    """Lists the settings in the docstring, lets `texts=` and `labels=` stand for X and y, and
-    keeps the work within `n_jobs`."""
+    """Add three conveniences to an estimator class.
 
-    def within_n_jobs(method: Callable) -> Callable:
-        @wraps(method)
-        def call(self: ModelSettings, *given: Any, **named: Any) -> Any:
-            with using_cores(self.checked_n_jobs()):
-                return method(self, *given, **named)
+    1. Its methods use no more cores than `n_jobs` allows.
+    2. `fit(texts=..., labels=...)` means `fit(X=..., y=...)`, and likewise for `predict` etc.
+    3. Its docstring ends with a list of its settings, for `help()`.
 
-        return call
-
-    def with_aliases(method: Callable) -> Callable:
-        @wraps(method)
-        def call(*given: Any, **named: Any) -> Any:
-            return method(*given, **{_ALIASES.get(key, key): each for key, each in named.items()})
-
-        return call
-
-    for name in filter(vars(cls).__contains__, _WORKING):
-        setattr(cls, name, within_n_jobs(vars(cls)[name]))
-    for name in filter(vars(cls).__contains__, _TAKING_X):
-        setattr(cls, name, with_aliases(vars(cls)[name]))
+    Inherited methods are left alone, because their own class has wrapped them already.
+    """
+    for name in _METHODS_USING_CORES:
+        if name in vars(cls):
+            setattr(cls, name, _limit_cores(vars(cls)[name]))
+    for name in _METHODS_WITH_X:
+        if name in vars(cls):
+            setattr(cls, name, _accept_aliases(vars(cls)[name]))
     settings = (
-        f"{each.name}, default={each.default!r}\n    {each.metadata['help']}"
-        for each in fields(cls)
+        f"{setting.name}, default={setting.default!r}\n    {setting.metadata['help']}"
+        for setting in fields(cls)
     )
     cls.__doc__ = "\n".join([cleandoc(cls.__doc__ or ""), "\nParameters\n----------", *settings])
     return cls
 
 
-def _learned(read: Callable[[FittedModel], Any], description: str) -> Any:
+def _limit_cores(method: Callable) -> Callable:
+    @wraps(method)
+    def call(self: ModelSettings, *args: object, **kwargs: object) -> object:
+        with using_cores(self.checked_n_jobs()):
+            return method(self, *args, **kwargs)
+
+    return call
+
+
+def _accept_aliases(method: Callable) -> Callable:
+    @wraps(method)
+    def call(*args: object, **kwargs: object) -> object:
+        return method(*args, **{_ALIASES.get(key, key): value for key, value in kwargs.items()})
+
+    return call
+
+
+def _fitted_attribute(read: Callable[[FittedModel], object], description: str) -> Any:
+    """Make a read-only property, such as `classes_`, that is read from the fitted model."""
     return property(lambda self: read(self.fitted_), doc=description)
 
 
 @estimator
 class TopicModel(HidesFittedAttributes, TransformerMixin, BaseEstimator, ModelSettings):
-    """X holds texts, and y their labels. Changing an argument takes effect at the next `fit`."""
+    """The base class of all estimators.
+
+    `X` holds texts: strings, token lists or a count matrix. `y` holds their labels. Changing an
+    argument takes effect at the next `fit`.
+    """
 
     _fit: FitResult
 
-    classes_: np.ndarray = _learned(lambda model: model.labels.array, "Labels, or topics' names.")
-    topic_names_: list[str] = _learned(lambda model: model.labels.topic_names, "The topics.")
-    terms_: np.ndarray = _learned(lambda model: model.lexicon.topical_terms, "Terms, as words.")
-    components_: np.ndarray = _learned(lambda model: model.topics.dense_phi(), "Φ, built anew.")
-    topic_term_counts_: sparse.csr_array = _learned(
-        lambda model: model.topics.counts.matrix().T.tocsr(), "The paper's SN, [topics, terms]."
+    classes_: np.ndarray = _fitted_attribute(
+        lambda model: model.labels.array, "The labels, or the topics' names."
     )
-    perplexity_curve_: list[list[float]] = _learned(
+    topic_names_: list[str] = _fitted_attribute(
+        lambda model: model.labels.topic_names, "Each topic's name."
+    )
+    terms_: np.ndarray = _fitted_attribute(
+        lambda model: model.lexicon.topical_terms, "The word for each term."
+    )
+    components_: np.ndarray = _fitted_attribute(
+        lambda model: model.topics.dense_phi(), "Φ, [topics, terms], computed at each access."
+    )
+    topic_term_counts_: sparse.csr_array = _fitted_attribute(
+        lambda model: model.topics.counts.matrix().T.tocsr(),
+        "Tokens counted as [topics, terms] (SN).",
+    )
+    perplexity_curve_: list[list[float]] = _fitted_attribute(
         lambda model: model.record.perplexity_curve, "(sweep, training perplexity) pairs."
     )
-    n_sweeps_: int = _learned(lambda model: model.record.n_sweeps, "The sweeps that were run.")
-    log_likelihood_: float = _learned(lambda model: model.record.log_likelihood, "A token's.")
-    schema_: Schema = _learned(lambda model: Schema(**model.schema), "What `remember` kept.")
+    n_sweeps_: int = _fitted_attribute(
+        lambda model: model.record.n_sweeps, "The sweeps that were run."
+    )
+    log_likelihood_: float = _fitted_attribute(
+        lambda model: model.record.log_likelihood, "The training log-likelihood per token."
+    )
+    schema_: Schema = _fitted_attribute(
+        lambda model: Schema(**model.schema), "The file layout that `remember` kept."
+    )
 
     @classmethod
     def of_fitted(cls, model: FittedModel) -> Self:
+        """Wrap a fitted model in an estimator that has the same settings."""
         given: dict[str, Any] = (
             {} if model.given_encoder is None else {"encoder": model.given_encoder}
         )
-        own = cls(**model.settings | given)
-        own._fit = FitResult(model)
-        return own
+        instance = cls(**model.settings | given)
+        instance._fit = FitResult(model)
+        return instance
 
     @property
     def fitted_(self) -> FittedModel:
@@ -118,7 +148,7 @@ class TopicModel(HidesFittedAttributes, TransformerMixin, BaseEstimator, ModelSe
 
     def suggest(
         self,
-        texts: Any,
+        texts: object,
         *,
         top_k: int | None = None,
         threshold: float | None = None,
@@ -127,47 +157,59 @@ class TopicModel(HidesFittedAttributes, TransformerMixin, BaseEstimator, ModelSe
         explain: bool = False,
         n_words: int = 10,
     ) -> list[Suggestion]:
-        """For each text: its labels, a ranking `depth` deep, and the reason for any blank.
+        """Return a `Suggestion` for each text: its labels, a ranking, and why any is blank.
 
-        `top_k` and `threshold` replace the learned choice of how many labels to give.
+        `top_k` (a number of labels) and `threshold` (a lowest score) replace the learned choice of
+        how many labels to give. `exclude_labels` are never suggested. `depth` is the length of the
+        ranking. With `explain`, each label comes with up to `n_words` words that support it.
         """
         return self.fitted_.suggest(
             as_texts(texts), depth or top_k or DEFAULT_DEPTH, n_words if explain else None,
             top_k=top_k, threshold=threshold, exclude_labels=exclude_labels,
         )  # fmt: skip
 
-    def explain(self, text: Any, **options: Any) -> list[Explanation]:
-        """For each label suggested for one text, the words behind it. Options as for `suggest`."""
-        one = text if getattr(text, "ndim", 1) == 2 else [text]
-        return self.suggest(one, explain=True, **options)[0].explanations or []
+    def explain(self, text: object, **options: Any) -> list[Explanation]:
+        """Return the words behind each label suggested for one text. Options are `suggest`'s."""
+        texts = text if getattr(text, "ndim", 1) == 2 else [text]
+        return self.suggest(texts, explain=True, **options)[0].explanations or []
 
-    def decision_function(self, X: Any) -> np.ndarray:
-        """Scores, [texts, labels], in the order of `classes_`. If each text has one label of two,
-        a vector that is positive where the second leads."""
+    def decision_function(self, X: object) -> np.ndarray:
+        """Return [texts, labels] scores, in the order of `classes_`.
+
+        For binary classification, return one score for each text, positive for the second class.
+        """
         if self.fitted_.labels.form == "names" and len(self.fitted_.labels) == 2:
             return np.diff(self.predict_proba(X))[:, 0]
         return self.fitted_.scores(self.fitted_.read(as_texts(X)))
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """[texts, labels], in the order of `classes_`. Rows sum to 1 if each text has one label."""
-        self.fitted_.warn_if_zero_shot()
-        chances = self.fitted_.scores(self.fitted_.read(as_texts(X)), probabilities=True)
-        if self.fitted_.labels.form != "names":
-            return chances
-        # What is missing is shared evenly: scaling it up would make a poor best label look sure.
-        total = chances.sum(1, np.float64, keepdims=True)
-        return (chances + np.maximum(1 - total, 0) / chances.shape[1]) / np.maximum(total, 1)
+    def predict_proba(self, X: object) -> np.ndarray:
+        """Return [texts, labels] probabilities, in the order of `classes_`.
 
-    def transform(self, X: Any) -> np.ndarray:
-        """Topic proportions, [texts, topics]. Rows sum to 1."""
+        Rows sum to 1 if the model was fitted with a single label for each text.
+        """
+        self.fitted_.warn_if_zero_shot()
+        probabilities = self.fitted_.scores(self.fitted_.read(as_texts(X)), probabilities=True)
+        if self.fitted_.labels.form != "names":
+            return probabilities
+        # What is missing is shared evenly: scaling it up would make a poor best label look sure.
+        total = probabilities.sum(1, np.float64, keepdims=True)
+        return (probabilities + np.maximum(1 - total, 0) / probabilities.shape[1]) / np.maximum(
+            total, 1
+        )
+
+    def transform(self, X: object) -> np.ndarray:
+        """Return each text's topic proportions, [texts, topics]. Rows sum to 1."""
         return self.fitted_.topics.proportions(self.fitted_.read(as_texts(X)))
 
-    def perplexity(self, texts: Any) -> float:
-        """Held-out perplexity: infer θ from every second known word, and score the others."""
+    def perplexity(self, texts: object) -> float:
+        """Return held-out perplexity, for which lower is better.
+
+        Topic proportions are inferred from every second known word, and the others are scored.
+        """
         return self.fitted_.perplexity(self.encode(texts))
 
-    def encode(self, texts: Any) -> Documents:
-        """Texts as term ids. Those below `len(terms_)` are places in it, and -1 is unknown."""
+    def encode(self, texts: object) -> Documents:
+        """Return texts as term ids. Ids below `len(terms_)` index `terms_`, and -1 is unknown."""
         return self.fitted_.lexicon.encode(as_texts(texts))
 
     def top_terms(
@@ -179,32 +221,33 @@ class TopicModel(HidesFittedAttributes, TransformerMixin, BaseEstimator, ModelSe
         min_documents: int = PUBLIC_TERM_DOCUMENTS,
         phrases: bool = True,
     ) -> list[tuple[str, float]]:
-        """(word or phrase, weight) for a label, or for a topic by name or number, heaviest first.
+        """Return (word or phrase, weight) pairs for a label or topic, heaviest first.
 
-        `term_weighting="none"` gives Φ, which has no phrases.
+        A topic is given by name or number. Terms in fewer than `min_documents` training texts are
+        hidden, as they may be private. `term_weighting="none"` gives Φ, which has no phrases.
         """
         table = self.fitted_.top_terms(top_k, term_weighting, min_documents, label, phrases)
         return table.of_topic(0, self.fitted_.lexicon.terms_and_phrases, top_k)
 
-    def similar(self, query: Any, texts: Any, top_k: int = 10) -> Found:
-        """(row number, score) for the `texts` most like `query`: a text, or a row number."""
+    def similar(self, query: object, texts: object, top_k: int = 10) -> ScoredRows:
+        """Return (row number, score) for the `texts` most like `query`, a text or a row number."""
         return self.index(texts).similar(query, top_k)
 
-    def typical(self, label: Label, texts: Any, top_k: int = 10) -> Found:
-        """(row number, score) for the `texts` that are most typical of a label or topic."""
+    def typical(self, label: Label, texts: object, top_k: int = 10) -> ScoredRows:
+        """Return (row number, score) for the `texts` most typical of a label or topic."""
         return self.index(texts).typical(label, top_k)
 
-    def index(self, texts: Any) -> Index:
-        """Reads `texts` once, for many calls of its own `similar` and `typical`."""
+    def index(self, texts: object) -> Index:
+        """Read `texts` once, and return an index with fast `similar` and `typical` methods."""
         return Index(self.fitted_, as_texts(texts))
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The names of `transform`'s columns."""
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
+        """Return the names of `transform`'s columns, which are the topics' names."""
         return np.array(self.topic_names_, object)
 
     def rename(self, names: Mapping[Any, str]) -> Self:
         """Set the names under which labels are shown, or rename topics, by name or number."""
-        return self._with(labels=self.fitted_.labels.renamed(names))
+        return self._update_model(labels=self.fitted_.labels.renamed(names))
 
     def use_vocabulary(self, names: Mapping[Any, str]) -> Self:
         """Show labels under a vocabulary's names, which two labels may share."""
@@ -212,9 +255,9 @@ class TopicModel(HidesFittedAttributes, TransformerMixin, BaseEstimator, ModelSe
         if not labels.supervised:
             return self
         if not isinstance(names, Vocabulary):
-            return self._with(labels=labels.named(names))
+            return self._update_model(labels=labels.named(names))
         languages = [labels.language or "", *self.fitted_.lexicon.languages]
-        return self._with(labels=labels.described_by(names.for_texts(languages)))
+        return self._update_model(labels=labels.described_by(names.for_texts(languages)))
 
     def remember(self, corpus: Corpus) -> Self:
         """Keep a corpus's names for labels, and its columns, by which later files are read."""
@@ -223,13 +266,13 @@ class TopicModel(HidesFittedAttributes, TransformerMixin, BaseEstimator, ModelSe
         listed = self.fitted_.labels.vocabulary.given_names
         names = corpus.label_names.items()
         self.use_vocabulary({label: name for label, name in names if label not in listed})
-        return self._with(schema=asdict(corpus.schema))
+        return self._update_model(schema=asdict(corpus.schema))
 
     def keep_names(self, earlier: TopicModel) -> Self:
         """Take over the names of an earlier model's labels, or of topics that are found again."""
-        return self._with(labels=with_names_of(self.fitted_, earlier.fitted_))
+        return self._update_model(labels=carry_over_names(self.fitted_, earlier.fitted_))
 
-    def _with(self, **changes: Any) -> Self:
+    def _update_model(self, **changes: Any) -> Self:
         model = replace(self.fitted_, **changes)
         self._fit = self._fit._replace(model=model)
         return self
@@ -240,7 +283,7 @@ class TopicModel(HidesFittedAttributes, TransformerMixin, BaseEstimator, ModelSe
         write_model(path, self.fitted_)
 
     def export(self, folder: PathLike, overwrite: bool = False) -> str:
-        """Write the scoring graph as a SavedModel. Returns what its signature takes."""
+        """Write a TensorFlow SavedModel, and return a sentence that describes its input."""
         return export(self.fitted_, folder, overwrite)
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -1,4 +1,4 @@
-"""The public estimators. Each is its settings, a function that fits, and `TopicModel`."""
+"""The public estimators. Each combines a class of settings, a fit function and `TopicModel`."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -20,6 +20,7 @@ from tftm.metrics.label_metrics import LabelMetrics, r_precision
 from tftm.runtime.files import PathLike
 from tftm.runtime.workers import SINGLE_WORKER, WorkerGroup
 from tftm.settings.arguments import CFSSettings, DependencySettings, LabeledSettings, LDASettings
+from tftm.text.encoder.encoder import EncoderArgument
 from tftm.topics.cfs_lda import find_anchors
 from tftm.training.label_inputs import read_training_inputs
 from tftm.training.shared_steps import FitOptions
@@ -29,28 +30,35 @@ from tftm.training.unsupervised import fit_cfs, fit_lda
 
 @estimator
 class LabeledLDA(ClassifierMixin, LabeledSettings, TopicModel):
-    """Labeled LDA: a topic for each label, and by default a learned ranker to suggest labels."""
+    """Labeled LDA: a text classifier with a topic for each label.
+
+    A text may have one label or several. By default, a learned ranker suggests the labels.
+    """
 
     def fit(
         self,
-        X: Any,
-        y: Any = None,
+        X: object,
+        y: object = None,
         *,
-        vocabulary: Any = None,
-        groups: Iterable[Any] | None = None,
-        held_out: Any = None,
+        vocabulary: object = None,
+        groups: Iterable[object] | None = None,
+        held_out: object = None,
         terms: Sequence[str] | None = None,
         team: WorkerGroup = SINGLE_WORKER,
     ) -> Self:
-        """Learn from strings, token lists or a count matrix. A text's label may be None, for one
-        that is not labelled yet; with a vocabulary, all may be.
+        """Learn from texts `X` and their labels `y`, and return the estimator.
+
+        `X` holds strings, token lists or a count matrix. `y` holds a label or a list of labels for
+        each text, or is a 0/1 matrix. None marks an unlabelled text; with a vocabulary, all texts
+        may be unlabelled.
 
         `vocabulary` is a file's path, a list of labels, {label: [names, keywords or descriptions]},
-        or what `read_vocabulary` returned. Its labels join those of `y`, in which a name or a
-        notation stands for its label; of a label matrix, it only describes the columns.
+        or what `read_vocabulary` returned. Its labels are added to those of `y`, where a name or a
+        notation may stand for its label. If `y` is a matrix, it only describes the columns.
 
-        Texts that share one of `groups` stay in one fold. `held_out` texts give TensorBoard's
-        held-out curve, and `terms` name a count matrix's columns.
+        Texts with the same value in `groups` stay in one fold. `held_out` texts give TensorBoard's
+        held-out curve. `terms` names a count matrix's columns. `team` is the group of workers that
+        share a distributed fit.
         """
         self.check(team.size)
         texts, supervision = read_training_inputs(self, as_texts(X), y, vocabulary, groups, team)
@@ -60,40 +68,44 @@ class LabeledLDA(ClassifierMixin, LabeledSettings, TopicModel):
 
     def predict(
         self,
-        X: Any,
+        X: object,
         *,
         top_k: int | None = None,
         threshold: float | None = None,
         exclude_labels: Iterable[Label] = (),
     ) -> Any:
-        """Labels in the form that `fit` was given. Options as for `suggest`."""
+        """Return each text's labels, in the form that `y` had in `fit`. Options are `suggest`'s."""
         model, documents = self.fitted_, self.fitted_.read(as_texts(X))
         model.lexicon.warn_of_unknown_words(documents)
         form = model.labels.form
         if form == "names" and top_k is None and threshold is None:
-            top_k = 1  # as scikit-learn expects, also of a text that `suggest` leaves blank
+            top_k = 1  # scikit-learn expects a label even where `suggest` would give none.
         ranked = model.rank(documents, 1, top_k, threshold, exclude_labels)
-        several = (top_k is not None and top_k > 1) or (threshold is not None and top_k is None)
-        form = "lists" if form == "names" and several else form
+        wants_several = (top_k is not None and top_k > 1) or (
+            threshold is not None and top_k is None
+        )
+        form = "lists" if form == "names" and wants_several else form
         answers = in_form(form, ranked.chosen(len(model.labels)), self.classes_)
         # scikit-learn's ensembles number the labels from 0, and cannot take -1 for no answer.
-        numbered = form == "names" and model.labels.labels == list(range(len(model.labels)))
-        if numbered and threshold is None and (blank := answers < 0).any():
+        are_numbered = form == "names" and model.labels.labels == list(range(len(model.labels)))
+        if are_numbered and threshold is None and (blank := answers < 0).any():
             allowed = ~np.isin(self.classes_, model.labels.numbers_of(exclude_labels))
-            answers[blank] = (model.scores(documents[blank], probabilities=True) * allowed).argmax(
-                1
-            )
+            probabilities = model.scores(documents[blank], probabilities=True)
+            answers[blank] = (probabilities * allowed).argmax(1)
         return answers
 
-    def score(self, X: Any, y: Any) -> float:
-        """R-precision (Eq. 8-9). True labels that the model never saw count as misses."""
+    def score(self, X: object, y: object) -> float:
+        """Return R-precision (Eq. 8-9): the precision of a text's top R labels, if R are true.
+
+        True labels that the model never saw count as misses.
+        """
         documents = self.fitted_.read(as_texts(X))
         rows, truth, _ = read_truth(y, len(documents), self.fitted_.labels)
         return r_precision(truth, self.fitted_.rank_for(documents[rows], truth).labels)
 
     @property
     def figures_(self) -> LabelMetrics | None:
-        """The ranker's out-of-fold figures, overall and by label."""
+        """The ranker's out-of-fold metrics, overall and by label, or None if there are none."""
         return self.fitted_.record.metrics
 
     def __sklearn_tags__(self) -> Tags:
@@ -113,26 +125,26 @@ class LDA(LDASettings, TopicModel):
 
     def fit(
         self,
-        X: Any,
-        y: Any = None,
+        X: object,
+        y: object = None,
         *,
-        held_out: Any = None,
+        held_out: object = None,
         terms: Sequence[str] | None = None,
         team: WorkerGroup = SINGLE_WORKER,
     ) -> Self:
-        """`y` is ignored. The other arguments are as for `LabeledLDA.fit`."""
+        """Find topics in the texts `X`. `y` is ignored, and the rest is as in `LabeledLDA.fit`."""
         options = FitOptions(held_out=held_out, terms=terms, workers=team)
         fit_topics: Callable = fit_cfs if isinstance(self, CFSSettings) else fit_lda
         self._fit = fit_topics(self, X, options)
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The name of each text's main topic, or "" if it has no known word."""
+    def predict(self, X: object) -> np.ndarray:
+        """Return the name of each text's main topic, or "" if the text has no known word."""
         ranked = self.fitted_.rank(self.fitted_.read(as_texts(X)), top_k=1)
         return in_form("names", ranked.chosen(len(self.classes_)), self.classes_)
 
-    def score(self, X: Any, y: Any = None) -> float:
-        """Held-out log-likelihood a token."""
+    def score(self, X: object, y: object = None) -> float:
+        """Return the held-out log-likelihood per token, for which higher is better."""
         return -float(np.log(self.perplexity(X)))
 
     @property
@@ -145,22 +157,22 @@ class LDA(LDASettings, TopicModel):
 class CFSLDA(CFSSettings, LDA):
     """Contextual feature selection LDA: LDA over nouns, with a list of terms for each topic."""
 
-    def assign_terms(self, texts: Any) -> list[list[AssignedTerm]]:
-        """For each text, its known terms in order, each with a topic.
+    def assign_terms(self, texts: object) -> list[list[AssignedTerm]]:
+        """Return each text's known terms in order, each with a topic.
 
-        A term on several lists goes to the topic that it and the terms on either side score
-        highest. Words that are not terms, such as stop words, are stepped over.
+        A term that several topics list goes to the topic under which it and its two neighbours
+        score highest. Words that are not terms, such as stop words, are skipped.
         """
         return assign_terms(self.fitted_, as_texts(texts))
 
     @property
     def anchors_(self) -> np.ndarray:
-        """Each topic's most probable term, as a place in `terms_`; -1 for an empty topic."""
+        """Each topic's most probable term, as an index into `terms_`; -1 for an empty topic."""
         return find_anchors(self.topic_term_counts_)
 
     @property
     def correlations_(self) -> sparse.csr_array:
-        """The lists, [topics, terms], as Pearson's r with the anchor."""
+        """The topics' term lists, [topics, terms], as Pearson's r with the topic's anchor."""
         return self.fitted_.topics.term_lists
 
 
@@ -173,10 +185,11 @@ ESTIMATORS: dict[str, type[LabeledLDA | LDA]] = {
 }
 
 
-def load(path: PathLike, encoder: Any = None) -> LabeledLDA | LDA:
-    """The model that `save` wrote, in this or any earlier release.
+def load(path: PathLike, encoder: EncoderArgument | None = None) -> LabeledLDA | LDA:
+    """Load a model that `save` wrote, in this or any earlier release.
 
-    `encoder` is needed only if the model's own was an object, or a folder that has moved.
+    Pass `encoder` only if the model was trained with an encoder object, or with a folder that has
+    since moved.
     """
     model = read_model(path)
     if encoder is not None and not model.encoder_identity:

@@ -90,7 +90,7 @@ def cross_validate(
         settings, space = supervised_settings(model.fitted_), model.fitted_.labels
         vocabulary = vocabulary or space.vocabulary or None
     else:  # The copy leaves out the settings for checkpoints and TensorBoard.
-        settings, space = type(model)(**model.plain() | {"encoder": model.encoder}), None
+        settings, space = type(model)(**model.to_json_dict() | {"encoder": model.encoder}), None
     texts, supervision = read_training_inputs(
         settings, as_texts(texts), labels, vocabulary, groups, spelled_like=space
     )

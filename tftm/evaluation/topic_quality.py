@@ -13,7 +13,7 @@ from tftm.estimators.classes import LDA
 from tftm.evaluation.cross_validation import fold_numbers, supervised_settings, unfitted
 from tftm.evaluation.leakage import new_rows, trained_on, warn_of_overlap, warn_of_training_texts
 from tftm.inference.fitted_model import FittedModel
-from tftm.inference.naming import counterparts, shared_words
+from tftm.inference.naming import match_topics, top_word_overlap
 from tftm.metrics import coherence
 from tftm.settings.arguments import PUBLIC_TERM_DOCUMENTS, CFSSettings
 from tftm.text.training_data import Supervision
@@ -64,7 +64,7 @@ def topic_metrics(
     documents = measured.lexicon.encode(select(texts, rows))
     topics = measured.top_terms(_COHERENCE_TERMS, None, PUBLIC_TERM_DOCUMENTS).terms
     if measured is not model and not model.labels.supervised:
-        topics = topics[counterparts(model, measured)]
+        topics = topics[match_topics(model, measured)]
     words = documents.keeping(documents.terms < measured.lexicon.n_topical)
     # A count matrix has no word order, so its one window is the whole document.
     window = {} if words.ordered else {"window": max(len(words.terms), 1)}
@@ -104,8 +104,10 @@ def _stability(
     first = model if are_training_texts else _refit_unsupervised(model, texts, encoder)
     others = (_refit_unsupervised(model, texts, encoder, step) for step in range(1, n_seeds))
     topics = np.arange(len(model.labels))
-    shares = [shared_words(first, other)[topics, counterparts(first, other)] for other in others]
-    return np.mean(shares, 0)[topics if are_training_texts else counterparts(model, first)]
+    shares = [
+        top_word_overlap(first, other)[topics, match_topics(first, other)] for other in others
+    ]
+    return np.mean(shares, 0)[topics if are_training_texts else match_topics(model, first)]
 
 
 def _refit_unsupervised(

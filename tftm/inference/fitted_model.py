@@ -18,7 +18,7 @@ from tftm.data.privacy import Support
 from tftm.data.rankings import SCORED_DEPTH, Explanation, Rankings, Suggestion, WordEvidence
 from tftm.data.texts import Texts
 from tftm.errors import UserError, logger
-from tftm.inference.explanations import heaviest_words, spelled
+from tftm.inference.explanations import heaviest_words, text_of_span
 from tftm.inference.ranker_scorer import Ranker
 from tftm.inference.scorer import Scorer
 from tftm.inference.topic_scorers import (
@@ -237,7 +237,7 @@ class FittedModel:
             batch = documents[np.array(rows)]
             if encoder:
                 words = [
-                    spelled(texts[row], *span).lower()
+                    text_of_span(texts[row], *span).lower()
                     for row in rows
                     for span in spans_of(row).tolist()
                 ]
@@ -278,7 +278,9 @@ class FittedModel:
             wanted = [self.labels.number_of(label)]
 
         def privacy_rule(support: Support) -> Callable[[sparse.csr_array], np.ndarray]:
-            return partial(support.public, label_of_topic=label_of_topic, least=min_documents)
+            return partial(
+                support.public, label_of_topic=label_of_topic, min_documents=min_documents
+            )
 
         is_phi = (term_weighting or topics.weighting[0]) == "none"
         phrase_support, shown_phrases = self.record.phrase_support, None

@@ -1,4 +1,4 @@
-"""Naming topics after their words, finding one model's in another, and carrying names over."""
+"""Naming topics after their words, matching two models' topics, and carrying names over."""
 
 from collections.abc import Container, Iterator
 
@@ -11,12 +11,15 @@ from tftm.errors import logger
 from tftm.inference.fitted_model import FittedModel
 from tftm.settings.arguments import PUBLIC_TERM_DOCUMENTS
 
-_TERMS_COMPARED, _COMPARED_BY = 10, "tfitf-entropy"  # whatever the models' own weightings
-_NAME_PARTS, _LONG_NAME, _NAME_CHOICES = 3, 32, 12
+_TERMS_COMPARED = 10  # Two topics are compared by this many top words.
+_COMPARED_BY = "tfitf-entropy"  # Both models use this weighting then, whatever their own.
+_NAME_PARTS = 3  # A name is complete with this many words or phrases,
+_LONG_NAME = 32  # or with this many characters.
+_NAME_CHOICES = 12  # Its parts come from this many top terms.
 
 
-def named_by_terms(model: FittedModel, kept: Container[int]) -> LabelSpace:
-    """Each topic whose name is not `kept` is called after its first words and phrases."""
+def name_topics_by_terms(model: FittedModel, kept: Container[int]) -> LabelSpace:
+    """Name each topic that is not in `kept` after its top terms, as in "card / fee / refund"."""
     listed, rare = (
         model.top_terms(top_k, weighting, PUBLIC_TERM_DOCUMENTS, phrases=True)
         for top_k, weighting in ((_NAME_CHOICES, "distinctive"), (100, "tfitf-entropy"))
@@ -25,23 +28,23 @@ def named_by_terms(model: FittedModel, kept: Container[int]) -> LabelSpace:
     # Of two topics that begin alike, the larger gets the shorter name.
     for topic in np.argsort(-model.topics.counts.topic_total.numpy(), kind="stable").tolist():
         if topic not in kept:
-            choices = _names(model, _most_telling(listed, rare, topic))
+            choices = _candidate_names(model, _most_specific_terms(listed, rare, topic))
             free = (name for name in choices if spelling_key(name) not in taken)
             names[topic] = next(free, numbered_topic(topic))
             taken.add(spelling_key(names[topic]))
     return LabelSpace.of_topics(names)
 
 
-def _most_telling(listed: TopTerms, rare: TopTerms, topic: int) -> list[int]:
-    """A list reads well with a word such as "said" in it, but a name does not."""
+def _most_specific_terms(listed: TopTerms, rare: TopTerms, topic: int) -> list[int]:
+    """Reorder a topic's top terms by rarity: "said" is fine in a list, but not in a name."""
     terms = listed.terms[topic]
     by_rarity = (terms[:, None] == rare.terms[topic]) @ rare.weights[topic]
     order = np.argsort(-listed.weights[topic] * by_rarity, kind="stable")
     return [term for term in terms[order].tolist() if term >= 0]
 
 
-def _names(model: FittedModel, best: list[int]) -> Iterator[str]:
-    """Ever longer, with no word twice. A phrase takes the place of a word that it holds."""
+def _candidate_names(model: FittedModel, best: list[int]) -> Iterator[str]:
+    """Yield ever longer names, with no word twice. A phrase replaces a word that it holds."""
     terms_of, spellings = model.lexicon.topical_terms_of, model.lexicon.terms_and_phrases
     parts: list[int] = []
     for entry in best:
@@ -52,22 +55,30 @@ def _names(model: FittedModel, best: list[int]) -> Iterator[str]:
             parts[parts.index(clashes[0])] = entry
             parts = [part for part in parts if part not in clashes]
         name = " / ".join(spellings[part] for part in parts)
-        is_whole = len(parts) >= _NAME_PARTS or len(name) >= _LONG_NAME or entry == best[-1]
-        if is_whole and name.strip() and not name.isdecimal():
+        is_complete = len(parts) >= _NAME_PARTS or len(name) >= _LONG_NAME or entry == best[-1]
+        if is_complete and name.strip() and not name.isdecimal():
             yield name
 
 
-def with_names_of(model: FittedModel, earlier: FittedModel) -> LabelSpace:
-    """A label keeps its name. A topic's goes to the topic that has at least half of its terms."""
+def carry_over_names(model: FittedModel, earlier: FittedModel) -> LabelSpace:
+    """Return the model's labels with the names from an earlier model.
+
+    A label keeps its name. A name that a user gave a topic goes to the new topic that has at least
+    half of its top words.
+    """
     new, old = model.labels, earlier.labels
-    chosen = {old.labels[at]: old.names[at] for at in old.chosen}
+    chosen = {old.labels[index]: old.names[index] for index in old.chosen}
     if new.supervised and old.supervised:
         # A new vocabulary's names replace an old one's, but not those that people chose.
         return new.named(old.given_names | new.given_names).named(chosen, chosen=True)
 
     if chosen and not new.supervised and not old.supervised:
         terms, old_terms = _top_words(model), _top_words(earlier)
-        pairs = [(len(old_terms[a] & own), a, b) for a in old.chosen for b, own in enumerate(terms)]
+        pairs = [
+            (len(old_terms[before] & words), before, now)
+            for before in old.chosen
+            for now, words in enumerate(terms)
+        ]
         for shared, before, now in sorted(pairs, reverse=True):
             name = old.names[before]
             is_free = name not in new.names and now not in new.chosen
@@ -78,15 +89,20 @@ def with_names_of(model: FittedModel, earlier: FittedModel) -> LabelSpace:
     return new
 
 
-def counterparts(model: FittedModel, refit: FittedModel) -> np.ndarray:
-    """For each of a model's topics, another of the refit's, so that they share most top words."""
-    return linear_sum_assignment(shared_words(model, refit), maximize=True)[1]
+def match_topics(model: FittedModel, refit: FittedModel) -> np.ndarray:
+    """Match each of a model's topics to a different one of the refit's, by shared top words."""
+    return linear_sum_assignment(top_word_overlap(model, refit), maximize=True)[1]
 
 
-def shared_words(model: FittedModel, refit: FittedModel) -> np.ndarray:
-    """[topics, the refit's topics] the share of a topic's top words that the other has, too."""
-    theirs, ours = _top_words(refit), _top_words(model)
-    return np.array([[len(own & other) / max(len(own), 1) for other in theirs] for own in ours])
+def top_word_overlap(model: FittedModel, refit: FittedModel) -> np.ndarray:
+    """Return [topics, refit's topics]: the share of a topic's top words that the other has."""
+    refit_words, model_words = _top_words(refit), _top_words(model)
+    return np.array(
+        [
+            [len(words & other) / max(len(words), 1) for other in refit_words]
+            for words in model_words
+        ]
+    )
 
 
 def _top_words(model: FittedModel) -> list[set[str]]:

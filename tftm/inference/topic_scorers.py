@@ -103,20 +103,20 @@ class PosteriorScorer(RatioScorer):
 
     def __init__(self, params: Calibration, topics: Topics, labels: LabelSpace) -> None:
         super().__init__(params, topics, labels)
-        self._inference, self._labels = topics.inference, labels
+        self._estimator, self._labels = topics.proportion_estimator, labels
         self.floats_per_token = 2 * topics.counts.n_topics
 
     def scores(self, tokens: Tokens) -> tf.Tensor:
-        counts, prior = self._inference.infer(Bags.of_tokens(tokens, self._inference.n_terms))
-        if self._inference.dependencies is None:
+        counts, prior = self._estimator.infer(Bags.of_tokens(tokens, self._estimator.n_terms))
+        if self._estimator.dependencies is None:
             return self._by_label(normalised(counts))
         return self._by_label(normalised(counts) + normalised(prior)) / 2
 
     def token_evidence(self, tokens: Tokens, labels: tf.Tensor) -> tf.Tensor:
         """Return the share of the text that each token gives to the label."""
-        bags = Bags.of_tokens(tokens, self._inference.n_terms)
-        weights = tf.gather(tf.add(*self._inference.infer(bags, tokens.vector)), bags.document)
-        shares = self._by_label(normalised(weights * self._inference.likelihoods(bags.term)))
+        bags = Bags.of_tokens(tokens, self._estimator.n_terms)
+        weights = tf.gather(tf.add(*self._estimator.infer(bags, tokens.vector)), bags.document)
+        shares = self._by_label(normalised(weights * self._estimator.likelihoods(bags.term)))
         shares = tf.gather(shares, tf.gather(labels, bags.document), batch_dims=1)
         lengths = tf.gather(bags.sums(bags.value), bags.document)
         return bags.to_tokens(shares / lengths[:, None], tokens)
@@ -139,7 +139,7 @@ class ProportionScorer(PosteriorScorer):
         self.reads_unknown_words = topics.reads_vectors
 
     def scores(self, tokens: Tokens) -> tf.Tensor:
-        return self._inference.proportions(tokens)
+        return self._estimator.proportions(tokens)
 
     def probabilities(self, scores: tf.Tensor) -> tf.Tensor:
         return scores

@@ -21,7 +21,7 @@ def _names(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-# Each tuple holds tiers of names, the most preferred first. Names are as `plain` returns them.
+# Each tuple holds tiers of names, the most preferred first. Names are as `name_key` returns them.
 TEXT = (
     _names("text texts texto texte teksti tekst testo текст 文本"),
     _names("""body content contents comment comments commenttext abstract description review
@@ -44,23 +44,23 @@ IDS = (
 )
 
 
-def plain(column: str) -> str:
+def name_key(column: str) -> str:
     """Return a name without case, spaces and punctuation: "Review_Text" gives "reviewtext"."""
     return re.sub(r"^metadata\.|[\W_]+", "", spelling_key(column))
 
 
-def unnumbered(column: str) -> str:
-    """Return the `plain` name without a final number: "Label 2" gives "label"."""
-    return plain(column).rstrip("0123456789")
+def unnumbered_key(column: str) -> str:
+    """Return the `name_key` without a final number: "Label 2" gives "label"."""
+    return name_key(column).rstrip("0123456789")
 
 
 def is_suggestion(column: str) -> bool:
-    return unnumbered(column) in map(plain, SUGGESTION_COLUMNS)
+    return unnumbered_key(column) in map(name_key, SUGGESTION_COLUMNS)
 
 
 def is_predict_column(column: str) -> bool:
     """Return whether `predict` wrote this column."""
-    return is_suggestion(column) or unnumbered(column) in map(plain, FINAL_COLUMNS)
+    return is_suggestion(column) or unnumbered_key(column) in map(name_key, FINAL_COLUMNS)
 
 
 class ExpectedColumns:
@@ -77,15 +77,15 @@ class ExpectedColumns:
 
     def count_roles(self, cells: Iterable[object]) -> int:
         """Return how many of the three roles a row has a name for, if it is taken as the header."""
-        names = {plain(cell) for cell in cells if isinstance(cell, str) and 0 < len(cell) < 500}
+        names = {name_key(cell) for cell in cells if isinstance(cell, str) and 0 < len(cell) < 500}
         return sum(not names.isdisjoint(role) for role in (self._texts, self._labels, self._ids))
 
     def has_labels(self, columns: Iterable[str]) -> bool:
         """Return whether the columns of labels are among these."""
-        names = set(map(plain, columns))
+        names = set(map(name_key, columns))
         if flag := self._label_flag:
-            return plain(flag) in names or names.issuperset(map(plain, flag.split(",")))
-        return not self._labels.isdisjoint([*names, *map(unnumbered, names)])
+            return name_key(flag) in names or names.issuperset(map(name_key, flag.split(",")))
+        return not self._labels.isdisjoint([*names, *map(unnumbered_key, names)])
 
 
 def _expected_names(
@@ -93,5 +93,5 @@ def _expected_names(
 ) -> set[str]:
     """Return the names in a flag if it is given, or else the schema's and the common ones."""
     if flag:
-        return set(map(plain, [flag, *flag.split(",")])) - {""}
-    return set(map(plain, from_schema)).union(*common) - {""}
+        return set(map(name_key, [flag, *flag.split(",")])) - {""}
+    return set(map(name_key, from_schema)).union(*common) - {""}

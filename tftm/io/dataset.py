@@ -75,7 +75,8 @@ class Corpus:
             lines.append(f"Labels: {len(counts):,}, {mean:.1f} a labelled document")
         if rare:
             lines[-1] += (
-                f"; {len(rare):,} in fewer than {RARE_BELOW} documents: {quote_names(rare, most=3)}"
+                f"; {len(rare):,} in fewer than {RARE_BELOW} documents: "
+                f"{quote_names(rare, limit=3)}"
             )
         return "\n".join(lines)
 

@@ -1,8 +1,10 @@
-"""From the state that each released format holds to that of the next."""
+"""Migrations of a model file's state from each released format to the next.
+
+The string keys here are those of the old formats, so they must not follow renames in the code.
+"""
 
 from functools import reduce
 from operator import add
-from typing import Any
 
 import numpy as np
 
@@ -31,40 +33,48 @@ _FORMAT_2_FEATURES = {
 
 
 def from_format_1(old: State) -> State:
+    """Regroup format 1's flat estimator attributes into the parts of a format 2 model."""
     settings, supervised = old["settings_"], "label_form_" in old
-    each, background = settings.get("topics_per_label", 1), settings.get("background_topics", 0)
-    # Its labels were sorted, with a table's own order kept apart. Now they are in that order.
-    order = np.array(old.get("column_order_") or range(len(old["classes_"])))
-    by_topic = np.append(
-        each * order[:, None] + np.arange(each), each * len(order) + np.arange(background)
+    topics_per_label, background = (
+        settings.get("topics_per_label", 1),
+        settings.get("background_topics", 0),
     )
-    kind, scorer, state = "LDA", "proportions", {}
+    # Format 1 sorted the labels and stored a table's column order apart. Format 2 uses that order.
+    order = np.array(old.get("column_order_") or range(len(old["classes_"])))
+    topic_order = np.append(
+        topics_per_label * order[:, None] + np.arange(topics_per_label),
+        topics_per_label * len(order) + np.arange(background),
+    )
+    kind, scorer, scorer_state = "LDA", "proportions", {}
     if supervised:
-        kind, scorer, state = "LabeledLDA", settings["scorer"], old["scorer_"]
+        kind, scorer, scorer_state = "LabeledLDA", settings["scorer"], old["scorer_"]
     elif "anchors_" in old:
         kind, scorer = "CFSLDA", "context"
     dependencies = None
     if "psi_" in old:
-        kind, psi = "DependencyLDA", np.repeat(old["psi_"][..., order], each, 2) / np.float32(each)
+        kind, psi = (
+            "DependencyLDA",
+            np.repeat(old["psi_"][..., order], topics_per_label, 2) / np.float32(topics_per_label),
+        )
         if background:
             psi = np.pad(psi, [(0, 0), (0, 0), (0, background)], constant_values=1 / background) / 2
         dependencies = [psi, old["dependency_strength_"], settings["label_topic_prior"]]
-    if figures := old.get("figures_"):
-        figures["by_label"] = [figures["by_label"][label] for label in order]
+    if metrics := old.get("figures_"):
+        metrics["by_label"] = [metrics["by_label"][label] for label in order]
     return {
         "kind": kind,
         "settings": settings,
-        "lexicon": _lexicon_from_format_1(**old["vocabulary_"]),
+        "lexicon": _lexicon_from_format_1(old["vocabulary_"]),
         "labels": {
             "labels": [old["classes_"][label] for label in order],
             "names": [(old.get("label_names_") or old["classes_"])[label] for label in order],
             "form": old.get("label_form_", "topics"),
-            "topics_per_label": each,
+            "topics_per_label": topics_per_label,
             "background_topics": background,
             "chosen": [n for n in order if kind == "LDA" and old["classes_"][n] != f"topic {n}"],
         },
         "topics": {
-            "counts": [old["topic_term_counts_"][by_topic].T, old["topic_frequency_"]],
+            "counts": [old["topic_term_counts_"][topic_order].T, old["topic_frequency_"]],
             "alpha": old["alpha_"],
             "beta": old["beta_"],
             "weighting": [settings["term_weighting"], settings["eta"], settings["gamma"]],
@@ -72,7 +82,9 @@ def from_format_1(old: State) -> State:
             "term_lists": old.get("correlations_"),
         },
         "scorer_name": scorer,
-        "scorer_state": _ranker_from_format_1(state, order) if scorer == "ranker" else state,
+        "scorer_state": _ranker_from_format_1(scorer_state, order)
+        if scorer == "ranker"
+        else scorer_state,
         "record": {
             "n_texts": old["n_documents_"],
             "fingerprints": [old["fingerprints_"], np.zeros(0, np.uint32)],
@@ -81,42 +93,59 @@ def from_format_1(old: State) -> State:
             "n_sweeps": old["n_sweeps_"],
             "log_likelihood": old["log_likelihood_"],
             "examples": old["label_counts_"][order] if supervised else np.zeros(0),
-            "figures": figures,
+            "figures": metrics,
             "residuals": old.get("errors_") and _residuals_from_format_1(old, order),
             "search_curve": old.get("search_curve_", []),
         },
     }
 
 
-def _lexicon_from_format_1(match_prefixes: bool, **old: Any) -> State:
-    guessable = (old["word_terms"] < old["n_topical"]) & match_prefixes
-    inflections = Inflections.learn(old["words"], old["languages"], guessable)
+def _lexicon_from_format_1(stored: State) -> State:
+    old = dict(stored)
+    match_prefixes = old.pop("match_prefixes")
+    matchable = (old["word_terms"] < old["n_topical"]) & match_prefixes
+    inflections = Inflections.learn(old["words"], old["languages"], matchable)
     return old | {"inflections": inflections, "tokenizer_version": 1}
 
 
-def _support_from_format_1(old: State, order: np.ndarray) -> list[Any]:
-    """It did not count a term's texts by label, but they are no more than any of three counts."""
-    spread, tokens = old["vocabulary_"]["document_counts"], old["topic_term_counts_"]
+def _support_from_format_1(old: State, order: np.ndarray) -> list[object]:
+    """Estimate how many texts of each label hold each term, which format 1 did not store.
+
+    The estimate is the least of three upper bounds: the term's tokens in the label, the term's
+    texts, and the label's texts.
+    """
+    document_counts, tokens = old["vocabulary_"]["document_counts"], old["topic_term_counts_"]
     if "label_form_" not in old:
-        return [spread, tokens[:0]]
-    each = old["settings_"]["topics_per_label"]
-    by_label = reduce(add, (tokens[order * each + part] for part in range(each))).tocoo()
-    bounds = np.minimum(spread[by_label.col], old["label_counts_"][order][by_label.row])
+        return [document_counts, tokens[:0]]
+    topics_per_label = old["settings_"]["topics_per_label"]
+    by_label = reduce(
+        add, (tokens[order * topics_per_label + part] for part in range(topics_per_label))
+    ).tocoo()
+    bounds = np.minimum(document_counts[by_label.col], old["label_counts_"][order][by_label.row])
     by_label.data = np.minimum(np.ceil(by_label.data), bounds).astype(np.int32)
-    return [spread, by_label.tocsr()]
+    return [document_counts, by_label.tocsr()]
 
 
-def _residuals_from_format_1(old: State, order: np.ndarray) -> list[Any]:
-    """It kept the mean and variance of the probabilities, for texts with each label and without."""
-    errors, size, true = old["errors_"], old["n_documents_"], old["label_counts_"]
-    low, high = errors["baseline"], errors["baseline"] + errors["separation"]
-    predicted = true * high + (size - true) * low
-    squares = true * (high**2 + errors["positive_variance"]) + (size - true) * (
-        low**2 + errors["negative_variance"]
+def _residuals_from_format_1(old: State, order: np.ndarray) -> list[object]:
+    """Rebuild the sums in `Residuals` from the probabilities' means and variances.
+
+    Format 1 stored those for the texts with each label, and for the texts without it.
+    """
+    errors, n_texts, n_true = old["errors_"], old["n_documents_"], old["label_counts_"]
+    negative_mean, positive_mean = errors["baseline"], errors["baseline"] + errors["separation"]
+    predicted = n_true * positive_mean + (n_texts - n_true) * negative_mean
+    squares = n_true * (positive_mean**2 + errors["positive_variance"]) + (n_texts - n_true) * (
+        negative_mean**2 + errors["negative_variance"]
     )
     squares = np.minimum(squares, predicted)
-    sums = (true, predicted, squares, np.maximum(true - 2 * true * high + squares, 0), 0 * true)
-    return [size, *(each[order] for each in sums)]
+    sums = (
+        n_true,
+        predicted,
+        squares,
+        np.maximum(n_true - 2 * n_true * positive_mean + squares, 0),
+        0 * n_true,
+    )
+    return [n_texts, *(by_label[order] for by_label in sums)]
 
 
 def _ranker_from_format_1(old: State, order: np.ndarray) -> State:

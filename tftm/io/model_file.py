@@ -1,4 +1,8 @@
-"""The model file: an archive with a format number. Reading its summary needs no TensorFlow."""
+"""Reading and writing the model file.
+
+It is an archive of three parts: a header with the format's number, a summary, and the model's
+state. Reading only the summary is quick, and needs no TensorFlow.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -21,10 +25,15 @@ if TYPE_CHECKING:
     from tftm.inference.fitted_model import FittedModel
 
 FORMAT = 3
-_STORED_TERMS, _FEWEST_STORED_TERMS, _STORED_TERMS_IN_ALL = 100, 20, 600_000
+# The summary shares a budget of top terms among the topics, within limits for each topic.
+_STORED_TERMS_IN_ALL = 600_000
+_MIN_STORED_TERMS = 20
+_MAX_STORED_TERMS = 100
 
 
 class ModelSummary(NamedTuple):
+    """What commands can learn about a model without loading it."""
+
     labels: LabelSpace
     schema: Schema  # how its training file was read
     top_k: int = 0  # how many terms are stored for each topic; none, in an earlier format
@@ -33,8 +42,8 @@ class ModelSummary(NamedTuple):
 
 
 def write_model(path: PathLike, model: FittedModel) -> None:
-    each = _STORED_TERMS_IN_ALL // model.topics.counts.n_topics
-    top_k = int(np.clip(each, _FEWEST_STORED_TERMS, _STORED_TERMS))
+    terms_per_topic = _STORED_TERMS_IN_ALL // model.topics.counts.n_topics
+    top_k = int(np.clip(terms_per_topic, _MIN_STORED_TERMS, _MAX_STORED_TERMS))
     table = model.top_terms(top_k, None, PUBLIC_TERM_DOCUMENTS, phrases=True)
     used = np.unique(table.terms[table.terms >= 0])
     terms = np.where(table.terms < 0, -1, np.searchsorted(used, table.terms)).astype(np.int32)
@@ -51,13 +60,15 @@ def write_model(path: PathLike, model: FittedModel) -> None:
 
 
 def read_summary(path: PathLike) -> ModelSummary:
-    """Also the quick check that a file is a model."""
+    """Read the summary alone. This is also the quick check that a file is a model."""
     with _opening(path) as version:
         if version == 1:  # It had no summary.
             return ModelSummary(LabelSpace(**_read_state(path, version)["labels"]), Schema())
-        [own] = read_archive(path, ["summary"])
-        labels, schema = LabelSpace(**own["labels"]), Schema(**own["reading"])
-        return ModelSummary(labels, schema, own["top_k"], TopTerms(*own["top_terms"]), own["words"])
+        [summary] = read_archive(path, ["summary"])
+        labels, schema = LabelSpace(**summary["labels"]), Schema(**summary["reading"])
+        return ModelSummary(
+            labels, schema, summary["top_k"], TopTerms(*summary["top_terms"]), summary["words"]
+        )
 
 
 def is_model(path: PathLike) -> bool:
@@ -76,6 +87,7 @@ def read_model(path: PathLike) -> FittedModel:
 
 
 def _read_state(path: PathLike, version: int) -> State:
+    """Read the model's state, and migrate it to the current format."""
     [state] = read_archive(path, ["state"])
     for older in range(version, FORMAT):
         state = MIGRATIONS[older](state)
@@ -84,7 +96,7 @@ def _read_state(path: PathLike, version: int) -> State:
 
 @contextmanager
 def _opening(path: PathLike) -> Iterator[int]:
-    """Gives the format's number, and turns what goes wrong in reading into a `UserError`."""
+    """Yield the format's number, and turn any failure to read into a `UserError`."""
     try:
         version = read_archive(path, ["tftm"])[0]["format"]
         if version > FORMAT:

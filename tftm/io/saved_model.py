@@ -1,9 +1,9 @@
-"""A model's scoring graph as a SavedModel, which runs without tftm."""
+"""Exporting a model's scoring graph as a TensorFlow SavedModel, which runs without tftm."""
 
 import os
 import shutil
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -22,7 +22,7 @@ _SAVED_MODEL_FILES = {"saved_model.pb", "fingerprint.pb", "variables", "assets"}
 
 @on_cpu()
 def export(model: FittedModel, folder: PathLike, overwrite: bool = False) -> str:
-    """Write the SavedModel, in place of any earlier one. Returns what its signature takes."""
+    """Write the SavedModel in place of any earlier one, and return a sentence on its input."""
     if model.encoder_identity:
         raise UserError(
             "a model with an encoder cannot be exported, as the encoder's tokeniser is no "
@@ -30,17 +30,17 @@ def export(model: FittedModel, folder: PathLike, overwrite: bool = False) -> str
         )
     target = Path(folder).resolve()
     present = set(os.listdir(target)) if target.is_dir() else set()
-    is_other = bool(present) and not {"saved_model.pb"} <= present <= _SAVED_MODEL_FILES
-    if (is_other or target.is_file()) and not overwrite:
+    holds_other_files = bool(present) and not {"saved_model.pb"} <= present <= _SAVED_MODEL_FILES
+    if (holds_other_files or target.is_file()) and not overwrite:
         raise UserError(
             f"{folder} holds something other than a SavedModel; name another, or add --overwrite"
         )
-    served = _Served(model)
+    module = _ServingModule(model)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with scratch_folder(target) as scratch:
-            tf.saved_model.save(served, str(scratch / "new"), {"serving_default": served.serve})
-            if is_other:  # What else the folder holds stays.
+            tf.saved_model.save(module, str(scratch / "new"), {"serving_default": module.serve})
+            if holds_other_files:  # What else the folder holds stays.
                 shutil.copytree(scratch / "new", target, dirs_exist_ok=True)
             else:
                 if target.exists():
@@ -56,8 +56,8 @@ def export(model: FittedModel, folder: PathLike, overwrite: bool = False) -> str
     )
 
 
-class _Served(tf.Module):
-    """The very ops that `predict` runs, with strings in and label names out."""
+class _ServingModule(tf.Module):
+    """Runs the same ops as `predict`, with strings as input and label names as output."""
 
     def __init__(self, model: FittedModel) -> None:
         super().__init__()
@@ -82,8 +82,8 @@ class _Served(tf.Module):
 
         def of_texts(texts: tf.Tensor) -> dict[str, tf.Tensor]:
             texts = self._cleaner(texts) if lexicon.tokenizer_version > 1 else texts
-            found = self._reader.look_up(*tokenizer.decode_texts(texts))
-            return answer(Tokens.of_offsets(*found[:4]))
+            looked_up = self._reader.look_up(*tokenizer.decode_texts(texts))
+            return answer(Tokens.of_offsets(*looked_up[:4]))
 
         def of_tokens(tokens: tf.Tensor) -> dict[str, tf.Tensor]:
             rows = tf.ragged.boolean_mask(tokens, tokens != "")
@@ -93,12 +93,12 @@ class _Served(tf.Module):
 
         # A SavedModel has to own every lookup table that its graph uses.
         self._scorers_tables = list(scorer.lookup_tables)
-        serve: Any
+        serve: Callable[[tf.Tensor], dict[str, tf.Tensor]]
         if lexicon.form == "strings":
             self._reader, self._cleaner = lexicon.reader, markup.Cleaner()
-            serve, given = of_texts, tf.TensorSpec([None], tf.string, "texts")
+            serve, input_spec = of_texts, tf.TensorSpec([None], tf.string, "texts")
         else:
             entries = tf.lookup.KeyValueTensorInitializer(lexicon.words, lexicon.word_terms)
             self._words = tf.lookup.StaticHashTable(entries, UNKNOWN)
-            serve, given = of_tokens, tf.TensorSpec([None, None], tf.string, "tokens")
-        self.serve = tf.function(serve, input_signature=[given], autograph=False)
+            serve, input_spec = of_tokens, tf.TensorSpec([None, None], tf.string, "tokens")
+        self.serve = tf.function(serve, input_signature=[input_spec], autograph=False)

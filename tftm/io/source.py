@@ -169,8 +169,8 @@ class Source:
         if len(marked) > 2:
             raise UserError(
                 f"{self.name} has {quote_names(self._names_of(chosen))} and also the 0/1 columns "
-                f"{quote_names(self._names_of(marked))}; say which hold the labels with --label_column, "
-                "with commas between several"
+                f"{quote_names(self._names_of(marked))}; say which hold the labels with "
+                "--label_column, with commas between several"
             )
         return chosen
 
@@ -278,7 +278,7 @@ class Source:
         def unless_default(
             columns: list[str], flag: str | None, defaults: frozenset[str]
         ) -> list[str]:
-            are_default = defaults.issuperset(map(column_names.plain, columns))
+            are_default = defaults.issuperset(map(column_names.name_key, columns))
             return [] if are_default and not flag else columns
 
         return Schema(

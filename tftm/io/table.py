@@ -76,8 +76,8 @@ def without_final_blanks(rows: Iterable[Row]) -> Iterator[Row]:
         yield number, cells
 
 
-def quote_names(names: Iterable[str], most: int = 20) -> str:
+def quote_names(names: Iterable[str], limit: int = 20) -> str:
     """Join names for a one-line message: quoted, shortened, and with control characters escaped."""
     shown = [repr(name if len(name) <= 60 else name[:57] + "...") for name in names]
-    more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
-    return ", ".join(shown[:most]) + more
+    more = f" and {len(shown) - limit:,} more" if len(shown) > limit else ""
+    return ", ".join(shown[:limit]) + more

@@ -25,7 +25,7 @@ from tftm.report.tallies import CountOptions, Tally, count_texts, count_unmatche
 from tftm.report.word_lists import term_lists
 from tftm.runtime.files import PathLike
 from tftm.settings.arguments import kind_of_setting
-from tftm.settings.kinds import kind_named
+from tftm.settings.kinds import kind_by_estimator_name
 from tftm.version import __version__
 
 # Settings of other kinds may hold paths or the user's word lists, so their values are not shown.
@@ -170,7 +170,7 @@ def _file_names(paths: PathLike | Sequence[PathLike] | None) -> str:
 
 def _describe_model(model: FittedModel) -> dict[str, object]:
     """Return how the model was trained, without paths or the user's word lists."""
-    kind, lexicon, record = kind_named(model.kind), model.lexicon, model.record
+    kind, lexicon, record = kind_by_estimator_name(model.kind), model.lexicon, model.record
     facts = {
         "Method": kind.title,
         "Scorer": model.settings.get("scorer"),

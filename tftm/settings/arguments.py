@@ -26,39 +26,43 @@ VOCABULARY_LANGUAGE_HELP = (
 _RUN_SETTINGS = ("logdir", "progress", "checkpoint_dir", "checkpoint_seconds", "n_jobs")
 
 
-class Encodes(Protocol):
-    def encode(self, texts: list[str], /) -> Any: ...
+class SupportsEncode(Protocol):
+    """Any sentence encoder: `encode` returns one vector for each text."""
+
+    def encode(self, texts: list[str], /) -> object: ...
 
 
 _KINDS = {
-    Encodes: "encoder",
+    SupportsEncode: "encoder",
     os.PathLike[str]: "path",
     Sequence[str]: "words",
     Sequence[int]: "ints",
     Mapping[str | int, Sequence[str]]: "seeds",
 }
-_PRIOR = {"low": 1e-9, "high": 1e6}
+_PRIOR_RANGE = {"low": 1e-9, "high": 1e6}
 
 
 class RandomState(Protocol):
-    def randint(self, high: int, /) -> Any: ...
+    def randint(self, high: int, /) -> int: ...
 
 
-def _setting(default: Any, description: str, **limits: Any) -> Any:
-    """Limits are `low` and `high`, or `choices`. With `auto`, a number may be that word."""
+def _setting(default: object, description: str, **limits: object) -> Any:
+    """Declare a setting. Limits are `low` and `high`, or `choices`; `auto` also allows "auto"."""
     return field(default=default, metadata={"help": description, **limits})
 
 
 def kind_of_setting(setting: Field) -> str:
-    """What the first of its declared types is called in checks and flags."""
-    declared: Any = (
-        get_args(setting.type) if isinstance(setting.type, UnionType) else [setting.type]
-    )
-    return _KINDS.get(declared[0]) or declared[0].__name__
+    """Return the name that checks and flags use for its first declared type, such as "int"."""
+    declared: Any = setting.type
+    if isinstance(declared, UnionType):
+        declared = get_args(declared)[0]
+    return _KINDS.get(declared) or declared.__name__
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class TextSettings:
+    """How texts are turned into terms."""
+
     language: str = _setting(
         "auto", "The texts' language, by English name or code; auto to tell it; or none."
     )
@@ -84,11 +88,13 @@ class TextSettings:
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class ModelSettings(TextSettings):
-    alpha: float | None = _setting(None, "A document's prior for one topic.", **_PRIOR)
+    """The settings that all topic models share."""
+
+    alpha: float | None = _setting(None, "A document's prior for one topic.", **_PRIOR_RANGE)
     alpha_total: float | None = _setting(
-        None, "In place of alpha: a prior shared among a document's topics.", **_PRIOR
+        None, "In place of alpha: a prior shared among a document's topics.", **_PRIOR_RANGE
     )
-    beta: float | None = _setting(None, "A topic's prior for one term.", **_PRIOR)
+    beta: float | None = _setting(None, "A topic's prior for one term.", **_PRIOR_RANGE)
     sweeps: int | None = _setting(
         None, "Sweeps in all. By default, until perplexity is stable.", low=0
     )
@@ -103,8 +109,8 @@ class ModelSettings(TextSettings):
         choices=TERM_WEIGHTINGS,
     )  # fmt: skip
     eta: float = _setting(50.0, "The scale of TF-ITF and CF weights.", low=0, high=1e6)
-    gamma: float = _setting(0.001, "The smoothing of TF-ITF and CF weights.", **_PRIOR)
-    encoder: Encodes | os.PathLike[str] | str | None = _setting(
+    gamma: float = _setting(0.001, "The smoothing of TF-ITF and CF weights.", **_PRIOR_RANGE)
+    encoder: SupportsEncode | os.PathLike[str] | str | None = _setting(
         None, "A pretrained sentence encoder, which helps most where examples are few or texts "
         "short: english, multilingual, a sentence-transformers name or a folder. It is downloaded "
         "on first use.",
@@ -124,9 +130,9 @@ class ModelSettings(TextSettings):
     )  # fmt: skip
 
     def checked_n_jobs(self) -> int | None:
-        """Scoring needs it too, where the other settings are not checked."""
-        wanted = _unmet(self.n_jobs, self.__dataclass_fields__["n_jobs"])
-        if self.n_jobs is not None and (wanted or self.n_jobs == 0):
+        """Check `n_jobs` alone and return it, for scoring, which checks no other setting."""
+        requirement = _unmet_requirement(self.n_jobs, self.__dataclass_fields__["n_jobs"])
+        if self.n_jobs is not None and (requirement or self.n_jobs == 0):
             raise SettingError(
                 "n_jobs", f"must be a number of cores, or -1 for all, not {self.n_jobs!r}"
             )
@@ -135,15 +141,19 @@ class ModelSettings(TextSettings):
     def schedule(self) -> Schedule:
         return Schedule.plan(self.sweeps, self.burn_in, self.n_samples, self.sample_interval)
 
-    def plain(self) -> dict[str, Any]:
-        """The settings that say what is learned, as values that JSON accepts."""
-        names = (each.name for each in fields(self) if each.name not in (*_RUN_SETTINGS, "encoder"))
+    def to_json_dict(self) -> dict[str, Any]:
+        """Return the settings that affect what is learned, as values that JSON accepts."""
+        names = (
+            setting.name
+            for setting in fields(self)
+            if setting.name not in (*_RUN_SETTINGS, "encoder")
+        )
         is_named = isinstance(self.encoder, str | os.PathLike)
         encoder = str(self.encoder) if is_named else None
-        return {name: _plain(getattr(self, name)) for name in names} | {"encoder": encoder}
+        return {name: _json_value(getattr(self, name)) for name in names} | {"encoder": encoder}
 
-    def needs_one_worker(self) -> str | None:
-        """What, if anything, keeps several workers from sharing the fit."""
+    def single_worker_reason(self) -> str | None:
+        """Name the feature, if any, that keeps several workers from sharing the fit."""
         return None
 
     def check(self, n_workers: int = 1) -> None:
@@ -155,11 +165,11 @@ class ModelSettings(TextSettings):
             generator = setting.name == "random_state" and (
                 value is None or hasattr(value, "randint")
             )
-            if not unset and not generator and (wanted := _unmet(value, setting)):
-                raise SettingError(setting.name, f"must be {wanted}, not {value!r}")
+            if not unset and not generator and (requirement := _unmet_requirement(value, setting)):
+                raise SettingError(setting.name, f"must be {requirement}, not {value!r}")
         if self.alpha is not None and self.alpha_total is not None:
             raise UserError("give alpha or alpha_total, not both")
-        if n_workers > 1 and (obstacle := self.needs_one_worker()):
+        if n_workers > 1 and (obstacle := self.single_worker_reason()):
             raise UserError(f"several workers cannot train with {obstacle}")
         self.schedule()
 
@@ -173,7 +183,7 @@ class LabeledSettings(ModelSettings):
     omit_signals: Sequence[str] | None = _setting(
         None, "Signals that the ranker does without, such as topic_cosine."
     )
-    beta: float = _setting(0.1, "A topic's prior for one term.", **_PRIOR)
+    beta: float = _setting(0.1, "A topic's prior for one term.", **_PRIOR_RANGE)
     token_weighting: str = _setting(
         "none", "cf weighs a token by how few labels use its term.", choices=("none", "cf")
     )
@@ -182,7 +192,7 @@ class LabeledSettings(ModelSettings):
         0, "Topics open to every text and never suggested.", low=0, high=1000
     )
     label_prior: float | None = _setting(
-        None, "A new text's prior, shared among all labels (A).", **_PRIOR
+        None, "A new text's prior, shared among all labels (A).", **_PRIOR_RANGE
     )
     vocabulary_language: str | None = _setting(None, VOCABULARY_LANGUAGE_HELP)
 
@@ -195,7 +205,7 @@ class LabeledSettings(ModelSettings):
         if self.encoder is not None and not self.abilities.uses_encoder:
             raise SettingError("encoder", f"needs the scorer ranker, not {self.scorer}")
 
-    def needs_one_worker(self) -> str | None:
+    def single_worker_reason(self) -> str | None:
         return "CF token weights" if self.token_weighting == "cf" else None
 
 
@@ -209,12 +219,14 @@ class DependencySettings(LabeledSettings):
         None, "How much the label topics add to a text's prior (η).", low=0, high=1e6
     )
     label_topic_prior: float = _setting(
-        1.0, "A new text's prior, shared among the label topics (G).", **_PRIOR
+        1.0, "A new text's prior, shared among the label topics (G).", **_PRIOR_RANGE
     )
     label_topic_alpha: float = _setting(
-        0.01, "A training text's prior for one label topic.", **_PRIOR
+        0.01, "A training text's prior for one label topic.", **_PRIOR_RANGE
     )
-    label_smoothing: float | None = _setting(None, "A label topic's prior for one label.", **_PRIOR)
+    label_smoothing: float | None = _setting(
+        None, "A label topic's prior for one label.", **_PRIOR_RANGE
+    )
     training_prior: str = _setting(
         "dependent",
         "How η is shared among a training text's labels: by the label topics, equally "
@@ -222,7 +234,7 @@ class DependencySettings(LabeledSettings):
         choices=("dependent", "literal", "flat"),
     )  # fmt: skip
 
-    def needs_one_worker(self) -> str | None:
+    def single_worker_reason(self) -> str | None:
         return "Dependency-LDA or Prior-LDA; use Labeled LDA"
 
 
@@ -241,11 +253,11 @@ class LDASettings(ModelSettings):
         "distinctive", "What orders a topic's terms.", choices=TERM_WEIGHTINGS
     )
 
-    def has_own_priors(self) -> bool:
+    def has_custom_priors(self) -> bool:
         given = (self.alpha, self.alpha_total, self.beta)
         return self.learn_priors or any(prior is not None for prior in given)
 
-    def needs_one_worker(self) -> str | None:
+    def single_worker_reason(self) -> str | None:
         if self.n_topics == "auto":
             return "n_topics auto; give a number"
         return None if self.encoder is None else "an encoder"
@@ -254,7 +266,7 @@ class LDASettings(ModelSettings):
 @dataclass(kw_only=True, eq=False, repr=False)
 class CFSSettings(LDASettings):
     nouns_only: bool = _setting(True, "Keep only nouns, by NLTK's English tagger.")
-    beta: float = _setting(0.01, "A topic's prior for one term.", **_PRIOR)
+    beta: float = _setting(0.01, "A topic's prior for one term.", **_PRIOR_RANGE)
     term_weighting: str = _setting("none", "What orders a topic's terms.", choices=TERM_WEIGHTINGS)
     topic_counts: Sequence[int] | None = _setting(
         None, "The numbers of topics to try. By default, from 2 until more stop helping.",
@@ -266,7 +278,7 @@ class CFSSettings(LDASettings):
         choices=("perplexity", "harmonic-mean"),
     )  # fmt: skip
 
-    def needs_one_worker(self) -> str | None:
+    def single_worker_reason(self) -> str | None:
         return "CFS-LDA; use LDA"
 
     def check(self, n_workers: int = 1) -> None:
@@ -275,18 +287,18 @@ class CFSSettings(LDASettings):
             raise UserError("give n_topics or topic_counts, not both")
 
 
-def _plain(value: Any) -> Any:
+def _json_value(value: object) -> object:
     if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): _json_value(item) for key, item in value.items()}
     if isinstance(value, set | frozenset):
         return sorted(value)
     if isinstance(value, Iterable) and not isinstance(value, str):
-        return list(map(_plain, value))
+        return list(map(_json_value, value))
     return value.item() if hasattr(value, "item") else value
 
 
-def _unmet(value: Any, setting: Field) -> str | None:
-    """What the value should have been, if it is not."""
+def _unmet_requirement(value: Any, setting: Field) -> str | None:
+    """Return None for a valid value, or else what it must be, such as "a path"."""
     rule = setting.metadata
     low, high = rule.get("low", 0), rule.get("high", 10**9)
     span = f"from {low:g} to {high:g}"

@@ -6,8 +6,10 @@ from tftm.errors import UserError
 
 CHECK_INTERVAL = 10  # sweeps between readings of perplexity
 MAX_BURN_IN = 2000
-_USUAL_SAMPLES, _USUAL_INTERVAL = 10, 5
-_STABLE_READINGS, _STABLE_GAIN = 2, 0.002
+_DEFAULT_SAMPLES = 10
+_DEFAULT_INTERVAL = 5
+_STABLE_READINGS = 2  # This many readings are compared with as many before them.
+_STABLE_GAIN = 0.002  # Perplexity is stable once it falls by less than this share.
 
 
 class Schedule(NamedTuple):
@@ -23,18 +25,19 @@ class Schedule(NamedTuple):
     ) -> Schedule:
         """Fill in whichever settings are None so that they fit the others."""
         if sweeps is None:
-            interval = interval or _USUAL_INTERVAL
+            interval = interval or _DEFAULT_INTERVAL
             first = None if burn_in is None else burn_in + interval
-            return cls(first, n_samples or _USUAL_SAMPLES, interval)
-        room = sweeps - (burn_in or 0)
-        comfortable = sweeps // 2 if burn_in is None else room
+            return cls(first, n_samples or _DEFAULT_SAMPLES, interval)
+        after_burn_in = sweeps - (burn_in or 0)
+        # If no burn-in is given, aim to leave at least half of the sweeps for it.
+        sampling_sweeps = sweeps // 2 if burn_in is None else after_burn_in
         if interval is None:
-            fitting = max(comfortable // (n_samples or _USUAL_SAMPLES), 1)
-            interval = min(fitting, _USUAL_INTERVAL) if burn_in is None else fitting
+            fitting = max(sampling_sweeps // (n_samples or _DEFAULT_SAMPLES), 1)
+            interval = min(fitting, _DEFAULT_INTERVAL) if burn_in is None else fitting
         if n_samples is None:
-            n_samples = max(comfortable // interval, 1)
-            n_samples = min(n_samples, _USUAL_SAMPLES) if burn_in is None else n_samples
-        if (n_samples - 1) * interval > room:
+            n_samples = max(sampling_sweeps // interval, 1)
+            n_samples = min(n_samples, _DEFAULT_SAMPLES) if burn_in is None else n_samples
+        if (n_samples - 1) * interval > after_burn_in:
             raise UserError(
                 f"sweeps={sweeps} is too few for burn_in={burn_in or 0} and then {n_samples} "
                 f"sample(s), {interval} sweep(s) apart"
@@ -49,13 +52,16 @@ class Schedule(NamedTuple):
 
 
 def next_reading(sweep: int) -> int:
-    """Perplexity falls fastest at first, so the first readings are closer together."""
+    """Return the next sweep at which to measure perplexity.
+
+    It falls fastest at first, so the first readings are closer together.
+    """
     later = (sweep // CHECK_INTERVAL + 1) * CHECK_INTERVAL
     return next((early for early in (1, 2, 5) if early > sweep), later)
 
 
 def is_stable(curve: list[list[float]]) -> bool:
-    """Whether the last two readings of (sweep, perplexity) are under 0.2% below the two before."""
+    """Return whether a curve of (sweep, perplexity) readings has stopped falling."""
     readings = [value for sweep, value in curve if sweep >= CHECK_INTERVAL]
     if len(readings) < 2 * _STABLE_READINGS:
         return False

@@ -60,7 +60,7 @@ def code_points(text: str) -> np.ndarray:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.int32)
 
 
-def readable(word: str) -> str:
+def display_spelling(word: str) -> str:
     """Return the lower-case spelling under which a word of a text is stored and shown."""
     if word.isascii():
         return word.lower()

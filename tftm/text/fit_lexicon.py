@@ -13,7 +13,7 @@ from tftm.errors import UserError
 from tftm.runtime.workers import SINGLE_WORKER, WorkerGroup
 from tftm.settings.arguments import TextSettings
 from tftm.text import tokenizer
-from tftm.text.characters import readable
+from tftm.text.characters import display_spelling
 from tftm.text.collocations import find_phrases
 from tftm.text.inflections import Inflections
 from tftm.text.languages import (
@@ -191,7 +191,9 @@ def _minor_words(word_list: WordList, settings: TextSettings, languages: list[st
     if source == "auto":
         source = "builtin" if from_strings else "none"
     stop = stop_list(source, languages)
-    stop |= {readable(word) if from_strings else word for word in settings.extra_stop_words or ()}
+    stop |= {
+        display_spelling(word) if from_strings else word for word in settings.extra_stop_words or ()
+    }
     # With no known language, numbers and single letters may be the corpus's own codes.
     is_prose = bool(languages) and source != "none"
     minor = [

@@ -15,7 +15,7 @@ from tftm.errors import UserError
 from tftm.runtime import nltk_data
 from tftm.runtime.threads import map_in_threads
 from tftm.text import markup, tokenizer
-from tftm.text.characters import readable
+from tftm.text.characters import display_spelling
 
 MAX_WORD_LENGTH = 100  # longer runs are pasted data, or a whole text without spaces
 _BATCHES_AT_ONCE = 32  # bounds the memory of scans that wait to be numbered
@@ -156,6 +156,6 @@ def _words_of_strings(texts: list[str]) -> WordList:
             # An empty spelling marks what is no word; the lexicon leaves it out.
             stop = np.where((keys == 0) | (stop - start > MAX_WORD_LENGTH), start, stop)
             spans = zip(start[new].tolist(), stop[new].tolist(), strict=True)
-            words += [readable(string[left:right]) for left, right in spans]
+            words += [display_spelling(string[left:right]) for left, right in spans]
             parts.append(documents.renumbered(ids))
     return WordList("strings", words, Documents.join(parts), np.fromiter(numbers, np.int64))

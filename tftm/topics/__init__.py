@@ -1,1 +1,1 @@
-"""The topic models. Each states a problem for the sampler, and makes topics of its counts."""
+"""The topic models. Each states a problem for the sampler and turns its counts into topics."""

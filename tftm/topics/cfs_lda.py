@@ -1,4 +1,8 @@
-"""CFS-LDA's feature selection: each topic's anchor and list, and the terms' assignment."""
+"""The feature selection of CFS-LDA (contextual feature selection LDA).
+
+A topic's anchor is its most probable term. Its term list holds the terms whose counts correlate
+positively with the anchor's.
+"""
 
 from collections.abc import Container, Sequence
 from functools import partial
@@ -14,15 +18,15 @@ from tftm.topics.topic_model import Topics
 
 
 def find_anchors(topic_term_counts: sparse.csr_array) -> np.ndarray:
-    """Each topic's most probable term, or UNKNOWN for a topic that holds no token."""
+    """Return each topic's most probable term, or UNKNOWN for a topic that holds no token."""
     return np.where(topic_term_counts.sum(1) > 0, topic_term_counts.argmax(1), UNKNOWN)
 
 
 def anchor_correlations(counts: sparse.csr_array, anchors: np.ndarray) -> sparse.csr_array:
-    """[anchors, terms] Pearson's r over [documents, terms] counts, wherever it is above 0.
+    """Return the positive Pearson correlations, [anchors, terms], in [documents, terms] counts.
 
-    That takes a document in common, so only such pairs are computed. An anchor has r = 1 with
-    itself, even if it never varies.
+    Only terms that share a document can correlate positively, so only those pairs are computed. An
+    anchor has r = 1 with itself, even if its count never varies.
     """
     n_documents, n_terms = counts.shape
     by_term = sparse.csr_array(counts.T, dtype=np.float64)
@@ -33,8 +37,10 @@ def anchor_correlations(counts: sparse.csr_array, anchors: np.ndarray) -> sparse
     topic, term = products.coords
     anchor = anchors[topic]
     covariances = n_documents * products.data - sums[anchor] * sums[term]
-    spreads = np.sqrt(variances[anchor] * variances[term])
-    pearson = np.divide(covariances, spreads, out=(term == anchor) * 1.0, where=spreads > 0)
+    denominators = np.sqrt(variances[anchor] * variances[term])
+    pearson = np.divide(
+        covariances, denominators, out=(term == anchor) * 1.0, where=denominators > 0
+    )
     kept = (pearson > 0) & (anchor != UNKNOWN)
     entries = (pearson[kept].astype(np.float32), (topic[kept], term[kept]))
     return sparse.csr_array(entries, shape=(len(anchors), n_terms))
@@ -44,21 +50,26 @@ def anchor_names(
     topics: Topics,
     anchors: np.ndarray,
     labels: LabelSpace,
-    given: Container[int],
+    user_named: Container[int],
     words: Sequence[str],
     support: Support,
 ) -> list[str]:
-    """Name each topic after its anchor, unless the user has `given` it a name.
+    """Name each topic after its anchor, except the `user_named` ones.
 
-    Where topics share an anchor, those with less of it add their next listed term.
+    If topics share an anchor, those with fewer of its tokens add their next term: "food/menu".
     """
     is_public = partial(
-        support.public, label_of_topic=labels.label_of_topic, least=PUBLIC_TERM_DOCUMENTS
+        support.public, label_of_topic=labels.label_of_topic, min_documents=PUBLIC_TERM_DOCUMENTS
     )
     table, names = topics.top_terms(10, is_public, "none"), list(labels.names)
-    for topic in np.argsort(-topics.counts.matrix().max(0).toarray().ravel(), kind="stable"):
+    anchor_counts = topics.counts.matrix().max(0).toarray().ravel()
+    for topic in np.argsort(-anchor_counts, kind="stable"):
         anchor = anchors[topic]
-        if topic in given or anchor == UNKNOWN or support.by_term[anchor] < PUBLIC_TERM_DOCUMENTS:
+        if (
+            topic in user_named
+            or anchor == UNKNOWN
+            or support.by_term[anchor] < PUBLIC_TERM_DOCUMENTS
+        ):
             continue
         word = words[anchor]
         others = (other for other, _ in table.of_topic(topic, words, 10) if other != word)

@@ -18,7 +18,7 @@ from tftm.sampling.problem import Problem, TopicTerms
 from tftm.settings.arguments import PUBLIC_TERM_DOCUMENTS, ModelSettings
 from tftm.settings.schedule import Schedule
 from tftm.text.training_data import TokenizedCorpus
-from tftm.topics.main_topic import Guide
+from tftm.topics.main_topic import MainTopicPrior
 from tftm.topics.topic_model import Topics
 
 type Rows = np.ndarray | slice
@@ -42,7 +42,7 @@ def make_topics(
     counts: TopicTerms,
     alpha: Alpha,
     beta: float,
-    guide: Guide | None = None,
+    guide: MainTopicPrior | None = None,
 ) -> Topics:
     weighting = (settings.term_weighting, float(settings.eta), float(settings.gamma))
     return Topics(counts, alpha, beta, weighting, guide=guide)
@@ -56,7 +56,7 @@ def sample_topics(
     context: FitContext,
     new_text_prior: float | None = None,
     learn_priors: bool = False,
-    guide: Guide | None = None,
+    guide: MainTopicPrior | None = None,
 ) -> SampledTopics:
     """Run `settings.n_chains` chains on the whole corpus, and combine them.
 
@@ -124,7 +124,7 @@ def _top_terms_page(
 ) -> str:
     """List the largest topics' words. TensorBoard reads Markdown, except in a `pre` block."""
     is_public = partial(
-        support.public, label_of_topic=labels.label_of_topic, least=PUBLIC_TERM_DOCUMENTS
+        support.public, label_of_topic=labels.label_of_topic, min_documents=PUBLIC_TERM_DOCUMENTS
     )
     table = topics.top_terms(10, is_public)
     largest = np.argsort(-topics.counts.topic_total.numpy())[:_MAX_TOPICS_IN_TENSORBOARD]

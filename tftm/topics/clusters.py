@@ -1,4 +1,8 @@
-"""Texts in clusters of one topic each, and how well a text fits a cluster."""
+"""Choosing a main topic for each training text, by hard clustering.
+
+Texts move to the cluster that fits them best, as in k-means, and split-and-merge steps escape local
+optima. `main_topic.py` says why LDA wants a main topic.
+"""
 
 from typing import NamedTuple
 
@@ -12,15 +16,20 @@ from tftm.sampling.fit_context import FitContext
 from tftm.sampling.problem import Problem
 from tftm.settings.arguments import PUBLIC_TERM_DOCUMENTS
 from tftm.text.training_data import TokenizedCorpus
-from tftm.topics.main_topic import Guide, log_odds, prior_tokens
+from tftm.topics.main_topic import MainTopicPrior, main_topic_log_odds, main_topic_strength
 
-_SCORES_AT_ONCE = 2_000_000
-_SMOOTHING = 2.0  # times β, on average
+_SCORES_PER_BATCH = 2_000_000
+_SMOOTHING = 2.0  # A term's prior in a cluster is on average this many times β.
+_SPLIT_MERGE_STEPS = 5
+_ROUNDS = 3  # Texts are reassigned this often before each split-and-merge step, and at the end.
+_SPLITTING_ROUNDS = 6  # Texts move this often between the two halves of a split topic.
 
 
 class Clusters(NamedTuple):
-    by_term: np.ndarray  # [terms, clusters] with the prior
-    guide: Guide
+    """Each cluster's term counts and size. With an encoder, `guide` holds the centres."""
+
+    by_term: np.ndarray  # [terms, clusters] counts plus the prior
+    guide: MainTopicPrior
     sizes: np.ndarray  # [clusters] texts
 
     @property
@@ -28,150 +37,180 @@ class Clusters(NamedTuple):
         return self.by_term.sum(0, np.float64)
 
 
-class Choices(NamedTuple):
-    best: np.ndarray  # [texts]
-    runner_up: np.ndarray
-    lead: np.ndarray  # in log odds
+class ClusterChoices(NamedTuple):
+    best: np.ndarray  # [texts] the most probable cluster
+    runner_up: np.ndarray  # [texts] the second most probable
+    margin: np.ndarray  # [texts] the difference between their log odds
 
 
 class ClusteredTexts:
-    """A text's own cluster is always judged as it would be without that text."""
+    """The texts to cluster. A text's own cluster is always scored with that text left out."""
 
     def __init__(
         self, documents: Documents, problem: Problem, rows: np.ndarray, workers: WorkerGroup
     ) -> None:
-        self._counts, self._team = problem.counts[rows].astype(np.float32), workers
+        self._counts, self._workers = problem.counts[rows].astype(np.float32), workers
         self._lengths = self._counts.sum(1)
         self._vectors = None if documents.vectors is None else documents.vectors[rows]
         self._reserved = problem.reserved
-        self._holders = None if problem.prior_tokens is None else problem.prior_tokens[rows]
+        self._has_seed = None if problem.prior_tokens is None else problem.prior_tokens[rows]
         # With an even prior, texts of rare words would gather in the smallest clusters.
         roots = np.sqrt(workers.sum(self._counts.sum(0)).clip(1))[:, None]
         self._prior = (_SMOOTHING * problem.beta * roots / roots.mean()).astype(np.float32)
 
     def of_counts(self, by_term: np.ndarray) -> Clusters:
-        return Clusters(by_term.astype(np.float32) + self._prior, Guide(), np.zeros(0))
+        """Make clusters from a chain's [terms, topics] counts, before any text is assigned."""
+        return Clusters(by_term.astype(np.float32) + self._prior, MainTopicPrior(), np.zeros(0))
 
     def clusters(self, member_of: np.ndarray, n_clusters: int) -> Clusters:
+        """Compute the clusters' statistics, given each text's cluster in `member_of`."""
         size = len(member_of)
         entries = (np.ones(size, np.float32), (member_of, np.arange(size)))
         members = sparse.csr_array(entries, shape=(n_clusters, size))
-        by_term = self._team.sum((members @ self._counts).toarray().T) + self._prior
+        by_term = self._workers.sum((members @ self._counts).toarray().T) + self._prior
         sizes = np.bincount(member_of, minlength=n_clusters)
         if self._vectors is None:
-            return Clusters(by_term, Guide(), sizes)
+            return Clusters(by_term, MainTopicPrior(), sizes)
         mean = self._vectors.mean(0, np.float64)
         centres = members @ self._vectors / np.maximum(sizes, 1)[:, None]
-        centres[sizes < PUBLIC_TERM_DOCUMENTS] = mean  # or they would give their texts away
+        # Centres are saved, and that of a tiny cluster would reveal its texts.
+        centres[sizes < PUBLIC_TERM_DOCUMENTS] = mean
         squares = np.einsum("ij,ij->i", self._vectors, self._vectors).mean(dtype=np.float64)
         spread = max(float(squares - mean @ mean), 1e-6)
-        return Clusters(by_term, Guide(centres.astype(np.float32), spread), sizes)
+        return Clusters(by_term, MainTopicPrior(centres.astype(np.float32), spread), sizes)
 
-    def fit_to(self, clusters: Clusters, cluster: np.ndarray, is_own: bool) -> np.ndarray:
-        """Each text's log odds for one cluster."""
+    def log_odds_of(self, clusters: Clusters, cluster: np.ndarray, is_member: bool) -> np.ndarray:
+        """Return each text's log odds for its entry in `cluster`, leaving it out if `is_member`."""
         counts, text = self._counts, rows_of(self._counts)
-        uses = clusters.by_term[counts.indices, cluster[text]] - is_own * counts.data
-        totals = clusters.totals[cluster] - is_own * self._lengths
-        shares = np.maximum(uses, self._prior[counts.indices, 0]) / totals[text]
-        by_words, by_vector = np.bincount(text, counts.data * np.log(shares), len(cluster)), None
+        term_counts = clusters.by_term[counts.indices, cluster[text]] - is_member * counts.data
+        totals = clusters.totals[cluster] - is_member * self._lengths
+        shares = np.maximum(term_counts, self._prior[counts.indices, 0]) / totals[text]
+        word_log_likelihood, vector_log_odds = (
+            np.bincount(text, counts.data * np.log(shares), len(cluster)),
+            None,
+        )
         if self._vectors is not None and clusters.guide.centres is not None:
             sizes = clusters.sizes[cluster]
-            pulls = is_own & (sizes >= PUBLIC_TERM_DOCUMENTS)
+            is_in_centre = is_member & (sizes >= PUBLIC_TERM_DOCUMENTS)
             gaps = self._vectors - clusters.guide.centres[cluster]
             distances = (
-                np.einsum("ij,ij->i", gaps, gaps) * (sizes.clip(1) / (sizes - pulls).clip(1)) ** 2
+                np.einsum("ij,ij->i", gaps, gaps)
+                * (sizes.clip(1) / (sizes - is_in_centre).clip(1)) ** 2
             )
             squares = np.einsum("ij,ij->i", self._vectors, self._vectors)
-            by_vector = (clusters.guide.precision * (squares - distances) / 2)[:, None]
-        return log_odds(by_words[:, None], by_vector, self._lengths, np)[:, 0]
+            vector_log_odds = (clusters.guide.precision * (squares - distances) / 2)[:, None]
+        return main_topic_log_odds(
+            word_log_likelihood[:, None], vector_log_odds, self._lengths, np
+        )[:, 0]
 
-    def choose(self, clusters: Clusters, member_of: np.ndarray | None = None) -> Choices:
+    def choose(self, clusters: Clusters, member_of: np.ndarray | None = None) -> ClusterChoices:
+        """Find each text's two best clusters. `member_of` holds its present one, if any."""
         log_phi = np.log(clusters.by_term / clusters.totals).astype(np.float32)
-        own = None if member_of is None else self.fit_to(clusters, member_of, True)
+        member_log_odds = None if member_of is None else self.log_odds_of(clusters, member_of, True)
         parts = []
-        for rows in batches_by_cost(np.full(len(self._lengths), log_phi.shape[1]), _SCORES_AT_ONCE):
-            by_vector, texts = None, np.arange(rows.stop - rows.start)
+        for rows in batches_by_cost(
+            np.full(len(self._lengths), log_phi.shape[1]), _SCORES_PER_BATCH
+        ):
+            vector_log_odds, texts = None, np.arange(rows.stop - rows.start)
             if self._vectors is not None and clusters.guide.centres is not None:
-                by_vector = clusters.guide.by_vector(self._vectors[rows].astype(np.float64))
-            odds = log_odds(self._counts[rows] @ log_phi, by_vector, self._lengths[rows], np)
-            if own is not None and member_of is not None:
-                odds[texts, member_of[rows]] = own[rows]
-            if self._reserved is not None and self._holders is not None:
-                odds[self._reserved & (self._holders[rows].toarray() == 0)] = -np.inf
+                vector_log_odds = clusters.guide.vector_log_odds(
+                    self._vectors[rows].astype(np.float64)
+                )
+            odds = main_topic_log_odds(
+                self._counts[rows] @ log_phi, vector_log_odds, self._lengths[rows], np
+            )
+            if member_log_odds is not None and member_of is not None:
+                odds[texts, member_of[rows]] = member_log_odds[rows]
+            if self._reserved is not None and self._has_seed is not None:
+                odds[self._reserved & (self._has_seed[rows].toarray() == 0)] = -np.inf
             best = odds.argmax(1)
             highest, odds[texts, best] = odds[texts, best], -np.inf
             parts.append((best, odds.argmax(1), highest - odds.max(1)))
-        return Choices(*map(np.concatenate, zip(*parts, strict=True)))
+        return ClusterChoices(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-_REPAIRS, _ROUNDS, _SPLITTING_ROUNDS = 5, 3, 6
+def assign_main_topics(
+    corpus: TokenizedCorpus, problem: Problem, first_counts: np.ndarray, context: FitContext
+) -> tuple[sparse.csr_array, MainTopicPrior]:
+    """Cluster the texts, starting from a first chain's [terms, topics] counts.
 
-
-def settle(
-    corpus: TokenizedCorpus, problem: Problem, start: np.ndarray, context: FitContext
-) -> tuple[sparse.csr_array, Guide]:
-    """Each document's [documents, topics] prior tokens, from a first chain's [terms, topics]."""
+    Return the [documents, topics] tokens that each text's prior gains for its main topic, and the
+    prior that chooses a main topic for new texts.
+    """
     documents, n_topics, lengths = corpus.documents, problem.n_topics, problem.counts.sum(1)
     rows = np.flatnonzero(lengths if documents.vectors is None else documents.lengths)
     # A text that is repeated 500 times would otherwise be given a topic of its own.
-    _, distinct, copy_of = np.unique(
+    _, distinct, distinct_of_row = np.unique(
         documents.fingerprints()[rows], return_index=True, return_inverse=True
     )
     texts = ClusteredTexts(documents, problem, rows[distinct], context.workers)
-    main = texts.choose(texts.of_counts(start)).best
-    for repair in range(_REPAIRS + 1):
+    main_topic = texts.choose(texts.of_counts(first_counts)).best
+    for step in range(_SPLIT_MERGE_STEPS + 1):
         for _ in range(_ROUNDS):
-            choices = texts.choose(texts.clusters(main, n_topics), main)
-            main = choices.best
-        if repair < _REPAIRS:
-            main = _repaired(context, problem, texts, choices, repair)
+            choices = texts.choose(texts.clusters(main_topic, n_topics), main_topic)
+            main_topic = choices.best
+        if step < _SPLIT_MERGE_STEPS:
+            main_topic = _split_and_merge(context, problem, texts, choices, step)
 
-    tokens = (prior_tokens(lengths[rows]).astype(np.int64), (rows, main[copy_of]))
-    guide = texts.clusters(main, n_topics).guide
+    tokens = (
+        main_topic_strength(lengths[rows]).astype(np.int64),
+        (rows, main_topic[distinct_of_row]),
+    )
+    guide = texts.clusters(main_topic, n_topics).guide
     return sparse.csr_array(tokens, shape=(len(documents), n_topics)), guide
 
 
-def _repaired(
-    context: FitContext, problem: Problem, texts: ClusteredTexts, choices: Choices, number: int
+def _split_and_merge(
+    context: FitContext,
+    problem: Problem,
+    texts: ClusteredTexts,
+    choices: ClusterChoices,
+    number: int,
 ) -> np.ndarray:
-    """Give up topics that are little missed, to split those that gain more by it.
+    """Dissolve the least useful topics, and use their places to split others that gain more.
 
-    Moving one text at a time never parts two themes that share a topic.
+    Moving one text at a time never separates two themes that share a topic. Return each text's new
+    main topic.
     """
-    main, n_topics = choices.best, problem.n_topics
-    halves, gains = _split(texts, main, n_topics, np.random.default_rng([context.seed, 5, number]))
+    main_topic, n_topics = choices.best, problem.n_topics
+    halves, gains = _split(
+        texts, main_topic, n_topics, np.random.default_rng([context.seed, 5, number])
+    )
     gains, losses = (
-        context.workers.sum(np.bincount(main, own, n_topics)) for own in (gains, choices.lead)
+        context.workers.sum(np.bincount(main_topic, values, n_topics))
+        for values in (gains, choices.margin)
     )
     if problem.reserved is not None:
         gains[problem.reserved], losses[problem.reserved] = 0, np.inf
 
-    repaired, is_touched = main.copy(), np.zeros(n_topics, bool)
+    updated, is_touched = main_topic.copy(), np.zeros(n_topics, bool)
     splits = (topic for topic in np.argsort(-gains, kind="stable") if not is_touched[topic])
-    for spare in np.argsort(losses, kind="stable"):
-        if is_touched[spare] or np.isinf(losses[spare]):
+    for dissolved in np.argsort(losses, kind="stable"):
+        if is_touched[dissolved] or np.isinf(losses[dissolved]):
             continue
-        own = main == spare
-        heir = context.workers.sum(np.bincount(choices.runner_up[own], minlength=n_topics)).argmax()
-        is_touched[[spare, heir if losses[spare] else spare]] = True
+        is_member = main_topic == dissolved
+        receiver = context.workers.sum(
+            np.bincount(choices.runner_up[is_member], minlength=n_topics)
+        ).argmax()
+        is_touched[[dissolved, receiver if losses[dissolved] else dissolved]] = True
         split = next(splits, None)
-        if split is None or gains[split] <= losses[spare]:
+        if split is None or gains[split] <= losses[dissolved]:
             break
         is_touched[split] = True
-        repaired[own] = choices.runner_up[own]
-        repaired[(main == split) & (halves == 1)] = spare
-    return repaired
+        updated[is_member] = choices.runner_up[is_member]
+        updated[(main_topic == split) & (halves == 1)] = dissolved
+    return updated
 
 
 def _split(
-    texts: ClusteredTexts, main: np.ndarray, n_topics: int, generator: np.random.Generator
+    texts: ClusteredTexts, main_topic: np.ndarray, n_topics: int, generator: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Every topic in two: each text's half, and the log odds that it gains there."""
-    whole = texts.fit_to(texts.clusters(main, n_topics), main, is_own=True)
-    parts = 2 * main + generator.integers(2, size=len(main))
+    """Split every topic in two. Return each text's half, and the log odds that it gains there."""
+    whole = texts.log_odds_of(texts.clusters(main_topic, n_topics), main_topic, is_member=True)
+    parts = 2 * main_topic + generator.integers(2, size=len(main_topic))
     for _ in range(_SPLITTING_ROUNDS):
         clusters = texts.clusters(parts, 2 * n_topics)
-        staying = texts.fit_to(clusters, parts, is_own=True)
-        moving = texts.fit_to(clusters, parts ^ 1, is_own=False)
+        staying = texts.log_odds_of(clusters, parts, is_member=True)
+        moving = texts.log_odds_of(clusters, parts ^ 1, is_member=False)
         parts = parts ^ (moving > staying)
     return parts % 2, np.maximum(staying, moving) - whole

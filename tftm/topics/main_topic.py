@@ -1,25 +1,30 @@
-"""A text's prior that leans to one main topic, which its words and its vector choose together.
+"""A document prior that favours one main topic, chosen by a text's words and its vector.
 
-A few words say too little for LDA to settle on a mixture, but enough to pick one topic.
+A short text has too few words for LDA to estimate a mixture, but enough to pick one topic.
 """
 
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
+import tensorflow as tf
 
-# Beside a vector, a text's words count as this share of themselves, and as at most so many.
-_WORD_WEIGHT, _MOST_WORDS = 0.5, 6.0
-_SHARPNESS = 50.0  # about how many independent things a vector says
+# The functions here serve training in NumPy and scoring in TensorFlow.
+type Array = np.ndarray | tf.Tensor
+
+_WORD_WEIGHT = 0.5  # Beside a vector, the words' log-likelihood is multiplied by this.
+_MAX_WORDS = 6.0  # Beside a vector, a longer text counts as only this many words.
+_SHARPNESS = 50.0  # A vector has about this many independent dimensions.
 
 
-class Guide(NamedTuple):
-    """What a new text's main topic is chosen by, beside Φ. Its methods take arrays or tensors."""
+class MainTopicPrior(NamedTuple):
+    """What chooses a new text's main topic, besides Φ. With no centres, only its words do."""
 
-    centres: np.ndarray | None = None  # [topics, width] of the topics' texts, with an encoder
+    centres: np.ndarray | None = None  # [topics, width] mean vectors, if there is an encoder
     spread: float = 1.0  # the mean squared distance of the training vectors from their mean
 
-    def by_vector(self, vectors: Any) -> Any:
-        """[texts, topics] log odds, as if each topic's vectors were a round Gaussian."""
+    def vector_log_odds(self, vectors: Array) -> Array:
+        """Return [texts, topics] log odds, taking each topic's vectors as a spherical Gaussian."""
         assert self.centres is not None
         centres = self.centres.astype(np.float64)
         return self.precision * (vectors @ centres.T - np.square(centres).sum(1) / 2)
@@ -29,14 +34,16 @@ class Guide(NamedTuple):
         return _SHARPNESS / self.spread
 
 
-def log_odds(by_words: Any, by_vector: Any, lengths: Any, ops: Any) -> Any:
-    """[texts, topics], from the words' log-likelihood, by the `ops` of NumPy or of TensorFlow."""
-    if by_vector is None:
-        return by_words
-    share = _WORD_WEIGHT / ops.maximum(lengths / _MOST_WORDS, 1.0)
-    return by_vector + share[:, None] * by_words
+def main_topic_log_odds(
+    word_log_likelihood: Array, vector_log_odds: Array | None, lengths: Array, ops: ModuleType
+) -> Array:
+    """Combine words and vectors into [texts, topics] log odds. `ops` is `np` or `tf`."""
+    if vector_log_odds is None:
+        return word_log_likelihood
+    share = _WORD_WEIGHT / ops.maximum(lengths / _MAX_WORDS, 1.0)
+    return vector_log_odds + share[:, None] * word_log_likelihood
 
 
-def prior_tokens(lengths: Any) -> Any:
-    """What the prior of a text's main topic gains."""
+def main_topic_strength(lengths: Array) -> Array:
+    """Return how many tokens a text of each length adds to the prior of its main topic."""
     return 2 + lengths // 2

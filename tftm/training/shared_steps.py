@@ -81,7 +81,7 @@ def make_context(
     checkpoints = logdir = held_out = None
     if settings.checkpoint_dir is not None:
         inputs = (_contents(corpus), encoder and encoder.identity)
-        identity = digest(settings.plain() | {"random_state": seed}, inputs)
+        identity = digest(settings.to_json_dict() | {"random_state": seed}, inputs)
         checkpoints = CheckpointFolder(
             settings.checkpoint_dir, identity, settings.checkpoint_seconds, workers
         )
@@ -130,7 +130,7 @@ def finish_model(
         remove_checkpoints(context.checkpoint_folder.folder, context.checkpoint_folder.prefix)
     return FittedModel(
         kind=kind_of(settings).estimator,
-        settings=settings.plain() | {"random_state": context.seed},
+        settings=settings.to_json_dict() | {"random_state": context.seed},
         lexicon=corpus.lexicon,
         labels=labels,
         topics=topics,

@@ -172,7 +172,7 @@ def fit_base_models(
     then does all the rest by itself, on the gathered `corpus`.
     """
     folds, local = plan.base_model_folds, context.on_this_worker()
-    signal_names = choose_signals(corpus, settings.plain()["omit_signals"] or ())
+    signal_names = choose_signals(corpus, settings.to_json_dict()["omit_signals"] or ())
 
     def sample_all_topics() -> tuple[list[Topics], ChainRecord]:
         whole = sample_labeled_topics(own_corpus, settings, context)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from tftm.data.label_space import LabelSpace
 from tftm.data.texts import as_texts
-from tftm.inference.naming import named_by_terms
+from tftm.inference.naming import name_topics_by_terms
 from tftm.ranker.signals.signal import NoParams
 from tftm.runtime.threads import on_cpu
 from tftm.sampling.fit_context import FitContext
@@ -12,9 +12,9 @@ from tftm.settings.arguments import CFSSettings, LDASettings
 from tftm.text.encoder import Encoder
 from tftm.text.training_data import TokenizedCorpus, tokenize
 from tftm.topics.cfs_lda import anchor_correlations, anchor_names, find_anchors
-from tftm.topics.emphasis import emphasised
-from tftm.topics.lda import OpenTopics
-from tftm.topics.model_selection import Search
+from tftm.topics.emphasis import with_emphasis
+from tftm.topics.lda import LDASampler
+from tftm.topics.model_selection import TopicCountSearch
 from tftm.training.shared_steps import (
     FitOptions,
     FitResult,
@@ -31,12 +31,12 @@ from tftm.training.shared_steps import (
 def fit_lda(settings: LDASettings, texts: object, options: FitOptions) -> FitResult:
     """Choose the number of topics if asked, sample them, and name each after its words."""
     corpus, encoder, context = _start(settings, texts, options)
-    lda = OpenTopics(corpus, settings, context)
-    search, n_topics = Search(corpus, settings, context, lda), settings.n_topics
+    lda = LDASampler(corpus, settings, context)
+    search, n_topics = TopicCountSearch(corpus, settings, context, lda), settings.n_topics
     if isinstance(n_topics, str):
-        n_topics = search.worthwhile_count()
-    labels, (topics, chain, _) = lda.sample(n_topics or lda.usual_count())
-    topics = emphasised(topics, corpus, context.workers)
+        n_topics = search.choose_by_penalised_perplexity()
+    labels, (topics, chain, _) = lda.sample(n_topics or lda.default_n_topics())
+    topics = with_emphasis(topics, corpus, context.workers)
 
     record = record_training(corpus, corpus.term_support(), chain, context.workers)
     model = finish_model(
@@ -44,7 +44,7 @@ def fit_lda(settings: LDASettings, texts: object, options: FitOptions) -> FitRes
         scorer_params=NoParams(), record=replace(record, search_curve=search.curve),
     )  # fmt: skip
     # A topic that drifted from its seed words still lists them first, so it keeps its number.
-    labels = named_by_terms(model, {*lda.given_names, *lda.drifted})
+    labels = name_topics_by_terms(model, {*lda.given_names, *lda.drifted})
     return FitResult(replace(model, labels=labels), chain.sweep_seconds)
 
 
@@ -52,11 +52,11 @@ def fit_lda(settings: LDASettings, texts: object, options: FitOptions) -> FitRes
 def fit_cfs(settings: CFSSettings, texts: object, options: FitOptions) -> FitResult:
     """Fit LDA, and cut each topic down to the terms that correlate with its most probable one."""
     corpus, encoder, context = _start(settings, texts, options)
-    lda = OpenTopics(corpus, settings, context)
-    search, n_topics = Search(corpus, settings, context, lda), settings.n_topics
+    lda = LDASampler(corpus, settings, context)
+    search, n_topics = TopicCountSearch(corpus, settings, context, lda), settings.n_topics
     if isinstance(n_topics, str):
-        n_topics = search.worthwhile_count()
-    n_topics = n_topics or search.best_count(settings.criterion, settings.topic_counts)
+        n_topics = search.choose_by_penalised_perplexity()
+    n_topics = n_topics or search.choose_by_criterion(settings.criterion, settings.topic_counts)
     labels, (topics, chain, _) = lda.sample(n_topics)
     anchors = find_anchors(topics.counts.matrix().T)
     term_lists = anchor_correlations(corpus.documents.counts(corpus.lexicon.n_topical), anchors)

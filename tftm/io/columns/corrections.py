@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from tftm.data.spelling import spelling_key
-from tftm.io.column_names import FINAL_COLUMNS, SUGGESTION_COLUMNS, plain
+from tftm.io.column_names import FINAL_COLUMNS, SUGGESTION_COLUMNS, name_key
 from tftm.io.columns.label_cells import LabelCell, parse_cell, split
 from tftm.io.table import quote_names
 
@@ -50,13 +50,13 @@ def find_runs(columns: Sequence[str]) -> list[list[int | None]]:
 
     The index of a deleted column is None.
     """
-    indices = {plain(name): index for index, name in enumerate(columns)}
+    indices = {name_key(name): index for index, name in enumerate(columns)}
     runs = []
     for name in indices:
-        if match := re.fullmatch(rf"{plain(FINAL_COLUMNS[0])}(\d*)", name):
+        if match := re.fullmatch(rf"{name_key(FINAL_COLUMNS[0])}(\d*)", name):
             wanted = (*FINAL_COLUMNS, SUGGESTION_COLUMNS[0])
             final, by, check, suggested = (
-                indices.get(plain(column) + match[1]) for column in wanted
+                indices.get(name_key(column) + match[1]) for column in wanted
             )
             if by is not None or check is not None:
                 runs.append([final, by, check, suggested])

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from tftm.data.spelling import spelling_key
 from tftm.errors import UserError
 from tftm.io import column_names
-from tftm.io.column_names import plain, unnumbered
+from tftm.io.column_names import name_key, unnumbered_key
 from tftm.io.table import Cells, cell_text, quote_names
 
 _UNSPACED_SCRIPTS = re.compile("[\u0e00-\u0eff\u3040-\u9fff]")  # Thai, Lao, Japanese, Chinese.
@@ -29,7 +29,7 @@ class ColumnFinder:
 
     def by_flag(self, value: str, flag: str, several: bool = False) -> list[int]:
         """Return the columns that a flag names. A value with commas is first tried whole."""
-        for form in (str, spelling_key, plain):
+        for form in (str, spelling_key, name_key):
             matches = [
                 index for index, name in enumerate(self.columns) if form(name) == form(value) != ""
             ]
@@ -56,7 +56,7 @@ class ColumnFinder:
     ) -> list[int]:
         """Return the columns that match the first tier of names with any match."""
         for tier in tiers:
-            matches = [index for index, name in enumerate(self.columns) if plain(name) in tier]
+            matches = [index for index, name in enumerate(self.columns) if name_key(name) in tier]
             if matches := [index for index in matches if index not in taken]:
                 return matches
         return []
@@ -95,7 +95,7 @@ class ColumnFinder:
         word_counts = {
             index: _words_of_prose(rows, index)
             for index in self.unassigned([*taken, *title])
-            if unnumbered(self.columns[index]) not in label_names
+            if unnumbered_key(self.columns[index]) not in label_names
         }
         # A question with prose under it is as good a name as "comment".
         questions = [
@@ -134,9 +134,11 @@ class ColumnFinder:
         """Return the column of labels, or a numbered series such as "Label 1" and "Label 2"."""
         for tier in column_names.LABELS:
             matches = [
-                index for index in self.unassigned(taken) if unnumbered(self.columns[index]) in tier
+                index
+                for index in self.unassigned(taken)
+                if unnumbered_key(self.columns[index]) in tier
             ]
-            if len({unnumbered(self.columns[index]) for index in matches}) > 1:
+            if len({unnumbered_key(self.columns[index]) for index in matches}) > 1:
                 raise self._ambiguity_error("labels", matches, "label_column")
             if matches:
                 return matches

@@ -78,7 +78,7 @@ def folder_records(name: str, encoding: str | None) -> Iterator[NumberedRecord]:
         yield number, record
 
     if unread:
-        names = quote_names(sorted(str(path.relative_to(name)) for path in unread), most=3)
+        names = quote_names(sorted(str(path.relative_to(name)) for path in unread), limit=3)
         logger.warning("Left out of %s, not being text files: %s", name, names)
 
 

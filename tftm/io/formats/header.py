@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tftm.io.column_names import ExpectedColumns, plain
+from tftm.io.column_names import ExpectedColumns, name_key
 from tftm.io.table import Cells, Table, cell_text, peek
 
 # What Qualtrics and SurveyMonkey write under the name of a column of texts.
@@ -67,7 +67,7 @@ def _describes_columns(row: Cells, columns: Sequence[str], below: Sequence[Cells
     """Return whether a row repeats the names, or lacks the ids and dates that start all records."""
 
     def is_restated(index: int) -> bool:
-        return plain(cell_text(row[index])) == plain(columns[index]) != ""
+        return name_key(cell_text(row[index])) == name_key(columns[index]) != ""
 
     def is_unlike_records(index: int) -> bool:
         has_ids_below = bool(below) and all(_is_id_or_date(cells[index]) for cells in below)
@@ -75,7 +75,7 @@ def _describes_columns(row: Cells, columns: Sequence[str], below: Sequence[Cells
 
     if len(columns) < 2:
         return False
-    if is_restated(0) and plain(columns[0]).endswith("id"):
+    if is_restated(0) and name_key(columns[0]).endswith("id"):
         return True
     return is_unlike_records(0) and any(map(is_unlike_records, range(1, len(columns))))
 

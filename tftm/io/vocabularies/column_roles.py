@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tftm.data.spelling import URI
 from tftm.data.vocabulary import LANGUAGE_CODES, UNTAGGED, language_tag
-from tftm.io.column_names import plain
+from tftm.io.column_names import name_key
 
 type Rows = Sequence[Sequence[str]]
 
@@ -31,7 +31,7 @@ class Column(NamedTuple):
     tag: str = UNTAGGED  # The column's language, such as "fi" for "label_fi".
 
 
-# Headings are singular, and as `plain` returns them. Those for labels are in order of preference.
+# Headings are singular, and as `name_key` returns them. Those for labels are best first.
 _SPACED_HEADINGS = {
     Role.LABEL: """label preflabel preferredlabel preferredterm subtheme subcategory subtopic theme
         topic subject category class tag intent aspect concept heading descriptor name title term
@@ -166,7 +166,7 @@ def columns_by_content(rows: Rows, tabbed: bool) -> list[Column]:
 
 
 def _singular(heading: str) -> str:
-    word = plain(heading)
+    word = name_key(heading)
     forms = (word, word.removesuffix("s"), word.removesuffix("es"), re.sub("ies$", "y", word))
     return next((form for form in forms if form in _ROLES), word)
 

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from itertools import compress, count
 
 from tftm.errors import logger
-from tftm.io.column_names import FINAL_COLUMNS, SUGGESTION_COLUMNS, plain
+from tftm.io.column_names import FINAL_COLUMNS, SUGGESTION_COLUMNS, name_key
 from tftm.io.columns.corrections import BY_MODEL, BY_PEOPLE, check_cell
 from tftm.io.columns.label_cells import join_labels
 from tftm.io.source import Record, Source
@@ -98,9 +98,9 @@ def _can_join(labels: Sequence[object]) -> bool:
 
 def _unused_names(columns: Iterable[str], names: Sequence[str]) -> list[str]:
     """Return the new columns' names, ending in _2, _3 and so on if an earlier run took them."""
-    taken = set(map(plain, columns))
+    taken = set(map(name_key, columns))
     series = ([f"{name}_{run}" if run > 1 else name for name in names] for run in count(1))
-    return next(numbered for numbered in series if taken.isdisjoint(map(plain, numbered)))
+    return next(numbered for numbered in series if taken.isdisjoint(map(name_key, numbered)))
 
 
 @contextmanager

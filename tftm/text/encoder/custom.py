@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from tftm.errors import UserError
-from tftm.settings.arguments import Encodes
+from tftm.settings.arguments import SupportsEncode
 from tftm.text.encoder.sources import EncoderIdentity
 
 # Model files hold this sentence's vector, to recognise the object. It must not change.
@@ -19,7 +19,7 @@ class CustomEncoder:
 
     texts_at_once = 256
 
-    def __init__(self, given: Encodes) -> None:
+    def __init__(self, given: SupportsEncode) -> None:
         self.given = given
         self._name = type(given).__name__
         self._lock = threading.Lock()  # the object may not be thread-safe

@@ -8,12 +8,12 @@ import numpy as np
 from tqdm import tqdm
 
 from tftm.errors import UserError
-from tftm.settings.arguments import Encodes
+from tftm.settings.arguments import SupportsEncode
 from tftm.text.encoder.custom import CustomEncoder, probes_agree
 from tftm.text.encoder.pretrained import PretrainedEncoder, open_pretrained
 from tftm.text.encoder.sources import EncoderIdentity, Folder, HubModel, find_source
 
-type EncoderArgument = str | os.PathLike | Encoder | Encodes
+type EncoderArgument = str | os.PathLike | Encoder | SupportsEncode
 
 _BAR_FORMAT = "{l_bar}{bar}| {n:.0f}/{total} texts [{elapsed}<{remaining}]"
 

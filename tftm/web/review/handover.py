@@ -137,15 +137,15 @@ def _kept_columns(source: Source, added: list[str]) -> Iterator[str]:
     """Yield the names of DATA's columns, with a prefix on any that look like the added ones."""
     columns = source.table.columns
     corrections = {position for run in find_runs(columns) for position in run}
-    taken = set(map(column_names.plain, [*columns, *added]))
+    taken = set(map(column_names.name_key, [*columns, *added]))
     for position, column in enumerate(columns):
         looks_like_labels = (
-            column_names.unnumbered(column) in column_names.LABELS[0] or position in corrections
+            column_names.unnumbered_key(column) in column_names.LABELS[0] or position in corrections
         )
-        if looks_like_labels or column_names.plain(column) in map(column_names.plain, added):
-            while column_names.plain(column) in taken:
+        if looks_like_labels or column_names.name_key(column) in map(column_names.name_key, added):
+            while column_names.name_key(column) in taken:
                 column = _EARLIER_PREFIX + column
-            taken.add(column_names.plain(column))
+            taken.add(column_names.name_key(column))
         yield column
 
 
