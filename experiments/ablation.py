@@ -8,6 +8,7 @@ import json
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -153,7 +154,7 @@ def results(task: Task, name: str, variant: Variant) -> np.ndarray:
     """Return [seeds, 2] results. A seed draws the same rows for every variant."""
     return np.array(
         [
-            cached(f"{task} {name} {seed}", lambda seed=seed: measure(task, variant, seed))
+            cached(f"{task} {name} {seed}", partial(measure, task, variant, seed))
             for seed in range(FLAGS.seeds)
         ]
     )

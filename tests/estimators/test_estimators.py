@@ -153,3 +153,9 @@ def test_help_shows_every_argument():
         for name, parameter in inspect.signature(kind).parameters.items():
             assert f"{name}, default={parameter.default!r}\n" in kind.__doc__
             assert parameter.annotation is not Any
+
+
+def test_an_excluded_label_is_never_the_guess_for_an_unknown_text():
+    model = tftm.LabeledLDA(scorer="cosine", sweeps=0).fit(["aa bb", "cc dd", "ee ff"], [0, 1, 2])
+    assert model.predict(["zz", ""], exclude_labels=iter([0, 1])).tolist() == [2, 2]
+    assert model.predict(["zz"], exclude_labels=[0, 1, 2]).tolist() == [-1]

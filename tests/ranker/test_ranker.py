@@ -121,6 +121,9 @@ def test_a_new_signal_is_one_class_and_one_entry_and_sees_unknown_words(
     assert list(loaded.fitted_.scorer_params.signals)[-1] == "echo"
     assert loaded.predict(texts(range(500, 504))).tolist() == ["other", "echo"] * 2
     assert tftm.load(tmp_path / "earlier").predict(["wheat barley"]) == [["farm"]]
+    monkeypatch.delitem(SIGNALS, "echo")
+    with pytest.raises(tftm.UserError, match="signal 'echo', which this tftm lacks"):
+        tftm.load(tmp_path / "model")
 
 
 def test_signals_can_be_left_out(made_up):

@@ -49,8 +49,8 @@ class LabeledLDA(ClassifierMixin, LabeledSettings, TopicModel):
         """Learn from texts `X` and their labels `y`, and return the estimator.
 
         `X` holds strings, token lists or a count matrix. `y` holds a label or a list of labels for
-        each text, or is a 0/1 matrix. None marks an unlabelled text; with a vocabulary, all texts
-        may be unlabelled.
+        each text, or is a 0/1 matrix. None marks a text that is not labelled yet, and [] one to
+        which no label applies. With a vocabulary, all texts may be unlabelled.
 
         `vocabulary` is a file's path, a list of labels, {label: [names, keywords or descriptions]},
         or what `read_vocabulary` returned. Its labels are added to those of `y`, where a name or a
@@ -74,8 +74,15 @@ class LabeledLDA(ClassifierMixin, LabeledSettings, TopicModel):
         threshold: float | None = None,
         exclude_labels: Iterable[Label] = (),
     ) -> Any:
-        """Return each text's labels, in the form that `y` had in `fit`. Options are `suggest`'s."""
+        """Return each text's labels, in the form that `y` had in `fit`. Options are `suggest`'s.
+
+        If `y` had one label for each text, so does the answer, even where `suggest` would abstain.
+        Only a text with no known word then gets "" or -1. Labels numbered from 0 get the best
+        guess even there, since scikit-learn's ensembles cannot take -1.
+        """
         model, documents = self.fitted_, self.fitted_.read(as_texts(X))
+        excluded = model.labels.numbers_of(exclude_labels)  # An iterator can be read only once.
+        exclude_labels = [model.labels.labels[number] for number in excluded]
         model.lexicon.warn_of_unknown_words(documents)
         form = model.labels.form
         if form == "names" and top_k is None and threshold is None:
@@ -86,12 +93,11 @@ class LabeledLDA(ClassifierMixin, LabeledSettings, TopicModel):
         )
         form = "lists" if form == "names" and wants_several else form
         answers = in_form(form, ranked.chosen(len(model.labels)), self.classes_)
-        # scikit-learn's ensembles number the labels from 0, and cannot take -1 for no answer.
         are_numbered = form == "names" and model.labels.labels == list(range(len(model.labels)))
-        if are_numbered and threshold is None and (blank := answers < 0).any():
-            allowed = ~np.isin(self.classes_, model.labels.numbers_of(exclude_labels))
+        is_allowed = ~np.isin(np.arange(len(model.labels)), excluded)
+        if are_numbered and threshold is None and is_allowed.any() and (blank := answers < 0).any():
             probabilities = model.scores(documents[blank], probabilities=True)
-            answers[blank] = (probabilities * allowed).argmax(1)
+            answers[blank] = np.where(is_allowed, probabilities, -1).argmax(1)
         return answers
 
     def score(self, X: object, y: object) -> float:

@@ -147,7 +147,8 @@ class LabelReader:
         if self.mark_meanings is None and (self.columns.marked or (values and repeats)):
             self.mark_meanings = {}
             self.ambiguity = UserError(
-                f"{self.columns.file_name}: the columns {quote_names(names)} hold {quote_names(values)}; say "
+                f"{self.columns.file_name}: the columns {quote_names(names)} hold "
+                f"{quote_names(values)}; say "
                 "which means no with --none_label, or that they are labels with "
                 "--label_separator=none"
             )

@@ -102,7 +102,7 @@ def parse_marks(
     for name, cell in filled:
         if mark_key(cell) not in meanings:
             raise ValueError(
-                f"the column {name!r} holds {quote_names([cell_text(cell)])}, which is neither yes nor "
-                "no; correct it, or name the columns of labels with --label_column"
+                f"the column {name!r} holds {quote_names([cell_text(cell)])}, which is neither "
+                "yes nor no; correct it, or name the columns of labels with --label_column"
             )
     return sorted(name for name, cell in filled if meanings[mark_key(cell)]) if filled else None

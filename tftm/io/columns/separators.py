@@ -77,8 +77,8 @@ def find_separators(
         for piece, parts in comma_lists.items():
             if len(parts) > 1 and standalone.issuperset(parts):
                 raise UserError(
-                    f"{name}: labels are separated by {separators[0]!r}, but {quote_names([piece])} "
-                    "has a comma; correct it, or keep it whole with "
+                    f"{name}: labels are separated by {separators[0]!r}, but "
+                    f"{quote_names([piece])} has a comma; correct it, or keep it whole with "
                     f"--label_separator={separators[0]!r}"
                 )
     elif hash_lists:
