@@ -47,7 +47,15 @@ TASKS = {
     "many": [Task("reuters", 1000), Task("nhs_feedback", 1500), Task("codiesp_es", 250)],
     "few": [Task("banking77", 100, 1000, True), Task("hotel_reviews", 100, 400, True)],
     "none": [Task("banking77", 0, 1500, True), Task("nhs_themes", 0, 1500, True)],
-    "encoder": [Task("nhs_feedback", 300, 500, True, True)],
+    "unlabelled": [
+        Task("clinc150", 0, 5000, True),
+        Task("banking77", 30, 5000, True),
+        Task("goemotions", 300, 5000, True),
+        Task("banking77", 0, 5000, True, True),
+    ],
+    "encoder": [Task("nhs_feedback", 300, 500, True, True), Task("banking77", 2000, 0, True, True)],
+    "keywords": [Task("nhs_themes", 30, 1000, True), Task("nhs_themes", 200, 1000, True)],
+    "finnish": [Task("makupalat_fi", 1000)],
     # These switch on the cases for corpora that hold out only some folds, and for a thesaurus.
     "large": [
         Task(
@@ -93,15 +101,17 @@ VARIANTS = dict(
     ]
 ) | {
     "Word pairs": changing(SUPERVISED, max_pairs=0),
-    "Prefixes": changing(ALL_SIZES, prefix_lengths=(NEVER,)),
-    "Early words' weight": changing(ALL_SIZES, favour_early_words=False),
+    "Prefixes": changing([*ALL_SIZES, "finnish"], prefix_lengths=(NEVER,)),
+    "Early words' weight": changing([*ALL_SIZES, "finnish"], favour_early_words=False),
     "Self-training": changing(["few", "none"], self_training_rounds=0, zero_shot_rounds=0),
-    "Balanced pseudo-labels": changing(["few", "none"], pseudo_label_balance=0.0),
-    "Only confident texts": changing(["few", "none"], confident_share=1.0),
+    "Balanced pseudo-labels": changing(["few", "none", "unlabelled"], pseudo_label_balance=0.0),
+    "Only confident texts": changing(["few", "none", "unlabelled"], confident_share=1.0),
     "The linear stacker's fit": changing(SUPERVISED, log_weight_std=0.0, frequency_weight_std=0.0),
     "The network": changing(SUPERVISED, network_penalty=1e9),
     "The keyword prior": changing(["none"], keyword_log_odds=0.0),
-    "The keyword prior's absence with labels": changing(SUPERVISED, keyword_prior_texts=1e9),
+    "The keyword prior's absence with labels": changing(
+        [*SUPERVISED, "keywords"], keyword_prior_with_labels=True
+    ),
     "The threshold's fit": changing(SUPERVISED, threshold_penalty=1e9),
     "Abstention": changing(SUPERVISED, abstain_share=0.0, atypical_share=0.0),
     "The kernel's hinge steps": changing(["encoder"], ridge_hinge_steps=0),

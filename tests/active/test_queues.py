@@ -120,6 +120,7 @@ def test_a_new_theme_fits_no_label(model):
     assert sorted(rows) == [301, 302, 303]
 
 
+@pytest.mark.slow
 def test_wrong_labels_are_found_though_the_model_learned_them():
     texts, labels = TEXTS[::2], TRUTH[::2]
     labels[3], labels[70] = ["staff"], []

@@ -8,6 +8,7 @@ from tests.text import tiny_bert
 THEMES = [("Food", "meal; soup; dinner"), ("Waiting", "wait; hours"), ("Parking", "car park")]
 
 
+@pytest.mark.slow
 def test_from_a_list_of_themes_to_suggestions_counts_and_a_report(run, write, rows):
     data = write([[text] for text, _ in rows], header=["comment"])
     themes = write(THEMES, "themes.csv", ("theme", "keywords"))

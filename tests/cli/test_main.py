@@ -90,6 +90,7 @@ def test_help_terms_and_mistyped_paths_need_no_heavy_library(model, tmp_path):
     subprocess.run([sys.executable, "-c", script, model], check=True, cwd=tmp_path, env=environment)
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_ends_quietly_and_tensorflow_says_nothing(model, rows, write, tmp_path):
     data = tmp_path / write(rows * 10)
     environment = {name: value for name, value in os.environ.items() if not name.startswith("TF_")}

@@ -46,6 +46,7 @@ def test_grouping_by_dates_gets_a_hint(run, quick, dated):
     assert (result.rows[-1]["site"], result.rows[-1]["sent"]) == ("'=A1", "03/05/2022")
 
 
+@pytest.mark.slow
 def test_files_hold_what_is_printed(run, quick, dated):
     command = "summarize", quick, dated, "--by=site"
     printed = run(*command).rows
@@ -79,6 +80,7 @@ def test_only_an_untouched_output_is_replaced(run, refused, quick, dated):
     assert "does not suit" in refused(*command, "--output=a.xlsx", "--format=json")
 
 
+@pytest.mark.slow
 def test_a_new_theme_is_announced(run, write, model, topic_model, sample):
     places = ["roof", "garden", "lawn", "field", "gate", "fence", "yard", "shed"]
     drones = [(f"{place} helicopter {places[at - 3]}",) for at, place in enumerate(places)]

@@ -72,6 +72,7 @@ def partly_labelled():
     return tftm.LabeledLDA(sweeps=10).fit(texts, given), texts, given
 
 
+@pytest.mark.slow
 def test_a_text_that_was_asked_once_speaks_for_its_many_copies():
     texts, labels = planted(600, 0.3, 7)
     texts += [["unanswered"]] * 400

@@ -51,6 +51,7 @@ def test_unbiased_predictions_cover_every_labelled_row(model, noise):
 
 
 @pytest.mark.parametrize("groups", [None, np.arange(150) // 2], ids=["no groups", "groups"])
+@pytest.mark.slow
 def test_train_evaluate_cross_validate_and_the_report_show_the_same_metrics(sample, groups):
     texts, labels = sample.texts[:150], sample.labels[:60] + [None] * 90
     model = tftm.LabeledLDA(sweeps=10).fit(texts, labels, groups=groups)
@@ -66,12 +67,14 @@ def test_train_evaluate_cross_validate_and_the_report_show_the_same_metrics(samp
     assert r_precision(truth.matrix, section.rankings.labels) == model.figures_["r_precision"]
 
 
+@pytest.mark.slow
 def test_metrics_from_training_do_not_stand_for_other_groups(ranker, sample):
     texts, labels = [*sample.texts, "good"], [*sample.labels, ["food"]]
     groups = np.arange(len(texts)) // 3
     assert tftm.evaluate(ranker, texts, labels, groups=groups)["basis"] == "cross-validation"
 
 
+@pytest.mark.slow
 def test_duplicates_and_groups_stay_in_one_fold(noise):
     texts, labels = noise[0][:100], noise[1][:100] * 2
     near_copies = texts + [text[1:] for text in texts]
@@ -126,6 +129,7 @@ def test_an_unknown_word_makes_a_short_text_another(ranker):
     assert (figures["basis"], figures["trained_on"]) == ("new texts", 0)
 
 
+@pytest.mark.slow
 def test_coherence_is_of_the_held_out_texts_too(noise):
     texts = [
         [f"w{word}" for word in row]

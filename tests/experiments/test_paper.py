@@ -12,6 +12,7 @@ def stories(sample, monkeypatch):
     return [paper_setup.Story(*pair, row % 4 > 0) for row, pair in enumerate(labelled)]
 
 
+@pytest.mark.slow
 def test_the_table_has_a_measured_row_for_each_method(stories, monkeypatch, capsys):
     monkeypatch.setattr(paper, "METHODS", (paper.METHODS[0], paper.METHODS[-1]))
     monkeypatch.setattr(paper, "CHAINS", {"l-lda": {}, "no-sweeps": {"sweeps": 0}})

@@ -15,9 +15,12 @@ from tftm.web.review.sheet import Sheet
 
 STORED = Path(__file__).parents[1] / "data"
 FORMAT_2 = json.loads((STORED / "format-2.json").read_text("utf-8"))
+OTHERS = ["few", "none", "encoder", "encoder-none", "cosine"]
 
 
-@pytest.mark.parametrize("name", [name for name in FORMAT_2 if name != "texts"])
+@pytest.mark.parametrize(
+    "name", ["all", "lda", *(pytest.param(name, marks=pytest.mark.slow) for name in OTHERS)]
+)
 def test_a_model_of_format_2_answers_as_it_did(name, tmp_path):
     texts, expected = FORMAT_2["texts"], FORMAT_2[name]
     encoder = STORED / "format-2-tiny-bert" if "encoder" in name else None

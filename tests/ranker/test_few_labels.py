@@ -82,6 +82,7 @@ def test_a_saved_and_an_exported_model_score_alike(unmeasured, tmp_path):
 
 
 @pytest.mark.parametrize("n_labelled", [1, 2, 30])
+@pytest.mark.slow
 def test_a_label_with_no_example_is_suggested(made_up, n_labelled):
     texts, labels = made_up(200, sizes=(1,))
     rows = [row for row, own in enumerate(labels) if own != ["sky"]][:n_labelled]
@@ -90,6 +91,7 @@ def test_a_label_with_no_example_is_suggested(made_up, n_labelled):
     assert model.predict(["pilot runway", "wheat barley"], top_k=1) == [["sky"], ["farm"]]
 
 
+@pytest.mark.slow
 def test_a_keyword_of_a_new_label_counts_beside_many_examples_of_others(sample):
     model = tftm.LabeledLDA(sweeps=0).fit(
         sample.texts, sample.labels, vocabulary={"food": [], "chaplaincy": ["priest", "prayer"]}
@@ -116,12 +118,14 @@ def test_figures_know_a_label_seen_once_only_if_a_vocabulary_lists_it():
     assert tftm.cross_validate(listed, texts, names, folds=2)["r_precision"] == 1
 
 
+@pytest.mark.slow
 def test_misleading_keywords_are_outweighed(made_up):
     swapped = dict(zip(ONE_KEYWORD, [*ONE_KEYWORD.values()][::-1], strict=True))
     model = tftm.LabeledLDA(sweeps=0).fit(*made_up(200), vocabulary=swapped)
     assert model.score(*made_up(200, seed=1)) > 0.98
 
 
+@pytest.mark.slow
 def test_a_large_vocabulary_is_matched_by_whole_names(made_up, monkeypatch):
     config = RankerConfig(max_names_to_train_on=1)
     monkeypatch.setattr("tftm.estimators.classes.FitOptions", partial(FitOptions, config=config))
@@ -180,6 +184,7 @@ def test_the_label_prior_evens_out_chance_and_believes_the_rest():
     assert label_prior(np.array([90, 8, 1, 1, *[0] * 40]))[0] > 0.8
 
 
+@pytest.mark.slow
 def test_a_text_that_fills_the_file_is_learned_from_one_labelled_copy(sample):
     stock = "The food was not ok"
     texts, labels = [*sample.texts[:150], stock], [*sample.labels[:150], ["other"]]

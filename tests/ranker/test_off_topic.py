@@ -18,6 +18,7 @@ def test_a_text_that_fits_no_label_is_left_blank_with_its_reason(model):
     assert model.predict(["food", "Rude nurse"]) == [["food"], ["nursing"]]
 
 
+@pytest.mark.slow
 def test_with_one_label_a_text_predict_still_gives_the_best(sample):
     model = tftm.LabeledLDA(sweeps=10).fit(sample.texts, [own[0] for own in sample.labels])
     text = ["I am a waitress in Peru"]

@@ -52,11 +52,13 @@ def test_copies_of_random_labels_do_not_flatter_the_figures():
     assert model.figures_["expected_calibration_error"] < 0.1
 
 
+@pytest.mark.slow
 def test_none_is_an_answer_that_can_be_learned(made_up):
     text = ["filler1 filler2 filler3 filler4 filler5 filler6"]
     assert fitted(*made_up(200, sizes=(0, 1, 2))).predict_proba(text).max() < 0.05
 
 
+@pytest.mark.slow
 def test_word_order_counts_in_texts_but_not_in_a_matrix():
     texts = [f"{pair} w{number}" for number in range(30) for pair in ("dog bites", "bites dog")]
     texts = [f"{text} x{number}" for number, text in enumerate(texts)]
@@ -86,6 +88,7 @@ def test_one_group_is_refused(made_up):
         fitted(*made_up(10), groups=["same"] * 10)
 
 
+@pytest.mark.slow
 def test_hundreds_of_labels():
     generator = np.random.default_rng(0)
 
@@ -126,6 +129,7 @@ def test_a_new_signal_is_one_class_and_one_entry_and_sees_unknown_words(
         tftm.load(tmp_path / "model")
 
 
+@pytest.mark.slow
 def test_signals_can_be_left_out(made_up):
     model = tftm.LabeledLDA(sweeps=0, omit_signals=["keywords", "topic_ratio"]).fit(*made_up(60))
     missing = set(SIGNALS) - set(model.fitted_.scorer_params.signals)

@@ -5,7 +5,7 @@ from scipy import sparse
 
 from tftm.data.label_space import LabelSpace
 from tftm.errors import UserError
-from tftm.inference.scorer import Learned
+from tftm.inference.topic_scorers import Calibration, CosineScorer
 from tftm.runtime.threads import using_cores
 from tftm.sampling import blocks, compiling
 from tftm.sampling.chain import Chain, lay_out
@@ -14,7 +14,6 @@ from tftm.sampling.problem import Problem
 from tftm.sampling.sweep import joined
 from tftm.settings.schedule import Schedule
 from tftm.tensors.bags import Tokens
-from tftm.topics.cosine import CosineScorer
 from tftm.topics.topic_model import Topics
 
 N_TOPICS, TERMS_EACH = 4, 15
@@ -176,7 +175,7 @@ def test_one_graph_runs_sweep_counts_phi_prime_and_cosine():
         layout.sweep(state, 0.1, 0.01, key, 1, 1)
         topic_terms = layout.topic_terms(state.by_term)
         scorer = CosineScorer(
-            Learned({}, Topics(topic_terms, 0.1, 0.01, ("tfitf", 50, 0.001)), labels)
+            Calibration(), Topics(topic_terms, 0.1, 0.01, ("tfitf", 50, 0.001)), labels
         )
         return scorer.scores(Tokens.of_offsets(terms, offsets))
 

@@ -86,9 +86,13 @@ def visits(problem):
         handles = [compiling.Handle.of(table) for [table] in state[:3]]
         # Only the tables' starts are in use; the rest is padding.
         kept = tf.TensorArray(state.by_term[0].dtype, SWEEPS, element_shape=(2, 256))
-        for number in tf.range(SWEEPS):
+
+        def step(number, by_topic, kept):
             by_topic = sweep.resample_round(band, 0, handles, by_topic, priors, key, number)
-            kept = kept.write(number, tf.stack([table.read()[:256] for table in handles[1:]]))
+            tables = tf.stack([table.read()[:256] for table in handles[1:]])
+            return number + 1, by_topic, kept.write(number, tables)
+
+        *_, kept = tf.while_loop(lambda number, *_: number < SWEEPS, step, (0, by_topic, kept))
         return kept.stack()
 
     tables, times = np.unique(run(layout.bands[0], by_topic).numpy(), axis=0, return_counts=True)

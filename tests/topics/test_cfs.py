@@ -159,6 +159,7 @@ def test_a_rare_anchor_is_no_name(texts):
 
 
 @pytest.mark.parametrize(("criterion", "best"), [("perplexity", min), ("harmonic-mean", max)])
+@pytest.mark.slow
 def test_the_search_finds_the_themes(texts, criterion, best, tmp_path):
     model = tftm.CFSLDA(topic_counts=[3, 1, 2], criterion=criterion, logdir=tmp_path, **QUICK)
     curve = dict(model.fit(texts).search_curve_)
@@ -168,6 +169,7 @@ def test_the_search_finds_the_themes(texts, criterion, best, tmp_path):
     assert [event.step for event in events.Tensors(f"topics/{criterion}")] == [1, 2, 3]
 
 
+@pytest.mark.slow
 def test_copies_do_not_flatter_the_search():
     rng = np.random.default_rng(0)
     noise = [" ".join(f"w{word}" for word in row) for row in rng.integers(200, size=(30, 12))]

@@ -102,6 +102,7 @@ def test_a_table_multiplies_alike_with_dense_and_sparse_rows(monkeypatch):
     np.testing.assert_allclose(table.rows(tf.range(30)), matrix, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_phi_prime_is_finite_with_thousands_of_rare_labels(shared_corpus):
     texts, labels = shared_corpus("kirjasto_fi")
     paper = {"alpha": 0.001, "beta": 0.001, "term_weighting": "tfitf", "scorer": "cosine"}

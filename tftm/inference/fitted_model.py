@@ -86,12 +86,12 @@ class FittedModel:
     @on_cpu()
     def of_state(cls, state: State) -> Self:
         """Rebuild a model from `to_state`'s result, or from what an archive gives back of it."""
-        params_type = SCORERS[state["scorer_name"]].params_type
+        scorer = SCORERS[state["scorer_name"]]
         typed: State = {
             "lexicon": msgspec.convert(state["lexicon"], Lexicon),
             "labels": LabelSpace(**state["labels"]),
             "topics": Topics.of_state(state["topics"]),
-            "scorer_params": msgspec.convert(state["scorer_params"], params_type),
+            "scorer_params": scorer.params_of_state(state["scorer_params"]),
             "record": msgspec.convert(state["record"], TrainingRecord),
         }
         return cls(**state | typed)

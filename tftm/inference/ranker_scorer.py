@@ -1,7 +1,8 @@
 """Scoring and explaining new texts with a fitted ranker, in tf ops. See `tftm.ranker`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import msgspec
 import numpy as np
 import tensorflow as tf
 
@@ -21,7 +22,7 @@ _INTEGRATION_STEPS = 8
 _FEATURES_ESTIMATE = 32  # About so many features are held for each shortlisted label.
 
 
-@dataclass(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class RankerParams:
     """All that a model file stores of the ranker. No part of it belongs to a single text."""
 
@@ -32,10 +33,6 @@ class RankerParams:
     linear: LinearStacker
     stacker: Stacker
     thresholds: Thresholds
-
-    def __post_init__(self) -> None:
-        # A signal's class depends on its name, so the file's reader leaves these as plain dicts.
-        self.signals = signal_params_of_state(self.signals)
 
 
 class Ranker(Scorer[RankerParams]):
@@ -51,6 +48,12 @@ class Ranker(Scorer[RankerParams]):
         self.rule, self.lookup_tables = params.thresholds.rule, [ngrams.pair_table]
         self.reads_unknown_words = "encoder" in params.signals
         self.floats_per_text = 2 * params.shortlist_size * _FEATURES_ESTIMATE  # They are float64.
+
+    @classmethod
+    def params_of_state(cls, state: object) -> RankerParams:
+        params = msgspec.convert(state, RankerParams)
+        # The class of a signal's parameters depends on its name, so those are still plain dicts.
+        return replace(params, signals=signal_params_of_state(params.signals))
 
     def scores(self, tokens: Tokens) -> tf.Tensor:
         batch = self._shortlist(tokens)

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
 
+import msgspec
 import numpy as np
 import tensorflow as tf
 
@@ -40,6 +41,11 @@ class Scorer[Params](ABC):
 
     @abstractmethod
     def __init__(self, params: Params, topics: Topics, labels: LabelSpace) -> None: ...
+
+    @classmethod
+    def params_of_state(cls, state: object) -> Params:
+        """Rebuild the scorer's parameters from what a model file holds."""
+        return msgspec.convert(state, cls.params_type)
 
     @abstractmethod
     def scores(self, tokens: Tokens) -> tf.Tensor:

@@ -120,13 +120,14 @@ class RankerConfig:
     linear_stacker_pairs: int = 100_000  # Pairs of a text and a candidate label.
     linear_stacker_min_candidates: int = 40
 
-    # The stacker's prior raises a label if the text holds one of its keywords.
+    # The stacker's prior raises a label if the text holds one of its keywords. It does so only in
+    # a zero-shot fit, because with even 30 labelled texts the network weighs keywords better.
+    keyword_prior_with_labels: bool = False
     keyword_log_odds: float = 7.0
     keyword_min_coverage: float = 0.7
     # A keyword was chosen to find its label's texts, but the label's own name was not. It counts
     # for little, and for nothing beside an encoder, which reads names better.
     own_name_discount: float = 0.25
-    keyword_prior_texts: float = 0.0
 
     # The stacker's network. Its penalty is the precision of a Gaussian prior on the weights.
     hidden_units: int = 24

@@ -19,7 +19,10 @@ _TEXTS_PER_BATCH = 1000
 
 @dataclass(frozen=True)
 class StackerPrior:
-    """The linear stacker's opinion, raised where the text holds one of the label's keywords."""
+    """The linear stacker's opinion, raised where the text holds one of the label's keywords.
+
+    Only a zero-shot fit sets the keyword terms. With labelled texts, the network learns them.
+    """
 
     keyword_log_odds: float = 0.0  # A whole keyword adds this much.
     keyword_min_coverage: float = 0.0  # A match adds nothing up to this coverage.
@@ -53,14 +56,11 @@ class Stacker:
 
 def stacker_prior(features: Mapping[str, np.ndarray], plan: FitPlan) -> StackerPrior:
     """Choose the prior for a ranker that has these features."""
-    config, n_labelled = plan.config, len(plan.is_representative)
-    if "names.coverage" not in features:
+    config, is_zero_shot = plan.config, not plan.folds.n_held_out
+    if "names.coverage" not in features or not (is_zero_shot or config.keyword_prior_with_labels):
         return StackerPrior()
-    fading = (
-        config.keyword_prior_texts / (config.keyword_prior_texts + n_labelled) if n_labelled else 1
-    )
     return StackerPrior(
-        keyword_log_odds=config.keyword_log_odds * fading,
+        keyword_log_odds=config.keyword_log_odds,
         keyword_min_coverage=config.keyword_min_coverage,
         own_name_discount=1.0 if "name_vector" in features else config.own_name_discount,
     )
