@@ -56,7 +56,7 @@ TASKS = {
     "encoder": [Task("nhs_feedback", 300, 500, True, True), Task("banking77", 2000, 0, True, True)],
     "keywords": [Task("nhs_themes", 30, 1000, True), Task("nhs_themes", 200, 1000, True)],
     "finnish": [Task("makupalat_fi", 1000)],
-    # These switch on the cases for corpora that hold out only some folds, and for a thesaurus.
+    # This switches on the cases for corpora that hold out only some folds, and for a thesaurus.
     "large": [
         Task(
             "makupalat_fi",
