@@ -79,7 +79,7 @@ def test_the_model_holds_no_vector_of_a_text_even_for_a_label_seen_once(few):
     model = tftm.LabeledLDA(encoder=Thesaurus(), sweeps=0).fit(texts, [*few[1][:30], ["A1"]])
     state = model.fitted_.scorer_params.signals["encoder"]
     assert not state.centres[0].any() and model.classes_[0] == "A1"
-    assert all(len(texts) not in np.shape(part) for part in state.values())
+    assert all(len(texts) not in np.shape(part) for part in vars(state).values())
 
 
 def test_an_object_must_be_given_again_and_be_the_same(encoded, tmp_path):

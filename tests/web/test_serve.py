@@ -289,7 +289,7 @@ def test_a_ranker_with_an_encoder_is_warm_and_says_what_its_scores_are(sample, t
     model.fit(sample.texts, labels, vocabulary={"food": ["soup", "meals"], "cost": ["bill"]})
     with served(model, tmp_path) as client:
         fitted = client.app.state.registry["wards"].model.fitted_
-        assert {"encoder", "_rank", "_evidence"} <= set(vars(fitted))
+        assert {"encoder", "_rank_graph", "_evidence_graph"} <= set(vars(fitted))
         answer = client.post(PREDICT, json={"texts": [TEXT]}).json()
     assert answer["scores_are_probabilities"] is labelled
     assert answer["predictions"][0]["labels"][0] == "food"
