@@ -57,9 +57,8 @@ def install(extras: str) -> None:
     stamp = VENV / f"installed{extras}"
     if not stamp.exists() or stamp.read_text() != wanted:
         print(f"Installing into {VENV}; TensorFlow makes this slow, once.", file=sys.stderr)
-        # Python compiles the few files that are imported, in far less time than pip would all.
-        options = ["--quiet", "--disable-pip-version-check", "--no-compile"]
-        run("pip", "install", *options, "--constraint=constraints.txt", "--editable", f".{extras}")
+        options = ["--quiet", "--disable-pip-version-check", "--constraint=constraints.txt"]
+        run("pip", "install", *options, "--editable", f".{extras}")
         stamp.write_text(wanted)
 
 
